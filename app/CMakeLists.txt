@@ -1,0 +1,11 @@
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(sources)
+add_executable(shardlens_cli ${sources})
+shardlens_target(shardlens_cli)
+set_target_properties(shardlens_cli PROPERTIES OUTPUT_NAME shardlens
+                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(shardlens_cli PRIVATE shardlens::shardlens CLI11::CLI11 spdlog::spdlog)
+endif()

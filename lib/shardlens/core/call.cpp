@@ -1,0 +1,211 @@
+#include "shardlens/core/call.hpp"
+
+#include <array>
+
+namespace shardlens {
+namespace {
+
+/// Attributes that Paddle may put on any operator, and that change neither shape nor sharding.
+constexpr std::array<std::string_view, 14> kBookkeepingAttributes{
+    "name",        "use_cudnn",     "use_mkldnn", "use_onednn",     "mkldnn_data_type",
+    "op_role",     "op_role_var",   "op_device",  "op_namescope",   "op_callstack",
+    "struct_name", "stop_gradient", "place",      "with_quant_attr"};
+
+const AttributeSpec* find_spec(const Signature& signature, std::string_view name) {
+  for (const AttributeSpec& spec : signature.attributes) {
+    if (spec.name == name || (!spec.alias.empty() && spec.alias == name)) return &spec;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void refuse_unknown_attribute(const Signature& signature, const std::string& name) {
+  std::vector<std::string_view> names;
+  names.reserve(signature.attributes.size());
+  for (const AttributeSpec& spec : signature.attributes) names.emplace_back(spec.name);
+  refuse(ErrorCode::kInvalidAttribute, {"attrs", name}, signature.name, " has no attribute ",
+         in_quotes(name), '.', did_you_mean(name, names), " It takes ",
+         names.empty() ? "none" : join(names), '.');
+}
+
+}  // namespace
+
+Call::Call(const Signature& signature, Tensors inputs, Attributes attributes,
+           std::vector<GivenOutput> outputs)
+    : signature_(&signature),
+      inputs_(std::move(inputs)),
+      attributes_(std::move(attributes)),
+      outputs_(std::move(outputs)) {
+  check_inputs();
+  check_attributes();
+}
+
+void Call::check_inputs() {
+  const Parameters& parameters = signature_->inputs;
+  const int given = input_count();
+  if (given > limits::kOperands) {
+    refuse(ErrorCode::kLimitExceeded, {"inputs"}, op(), " is given ", given,
+           " inputs; the limit is ", limits::kOperands, '.');
+  }
+  const auto refuse_count = [&] {
+    refuse(ErrorCode::kInvalidRequest, {"inputs"}, op(), " takes (", parameters, ") but is given ",
+           counted(given, "input"), '.');
+  };
+  if (given > length(parameters) && !parameters.has_list()) refuse_count();
+  if (given < length(parameters)) inputs_.resize(parameters.size());
+  for (int i = 0; i < input_count(); ++i) {
+    if (!has_input(i)) {
+      if (parameters.parameter_at(i, input_count()).optional) continue;
+      if (i >= given) refuse_count();
+      refuse(ErrorCode::kInvalidRequest, {"inputs", i}, op(), " needs ", input_name(i),
+             ", so it cannot be null. It takes (", parameters, ").");
+    }
+    try {
+      validate_shape(shape(i), input_name(i));
+    } catch (const Error& error) {
+      throw error.within({"inputs", i, "shape"});
+    }
+  }
+}
+
+void Call::check_attributes() {
+  for (auto attribute = attributes_.begin(); attribute != attributes_.end(); ++attribute) {
+    const AttributeSpec* spec = find_spec(*signature_, attribute->name);
+    if (spec == nullptr) {
+      const auto& harmless = kBookkeepingAttributes;
+      if (std::find(harmless.begin(), harmless.end(), attribute->name) != harmless.end()) continue;
+      refuse_unknown_attribute(*signature_, attribute->name);
+    }
+    if (!convert_attribute(attribute->value, spec->type)) {
+      refuse_attribute(attribute->name, "it must be ", describe_type(spec->type), '.');
+    }
+    if (std::any_of(attributes_.begin(), attribute,
+                    [&](const Attribute& earlier) { return earlier.name == spec->name; })) {
+      refuse(ErrorCode::kInvalidAttribute, {"attrs", attribute->name}, op(), " is given ",
+             spec->name, " twice",
+             spec->alias.empty() ? "" : cat(" (", spec->alias, " is the same)"), ". Keep one.");
+    }
+    if (attribute->name != spec->name) attribute->name = spec->name;
+  }
+  for (const AttributeSpec& spec : signature_->attributes) {
+    if (spec.required) static_cast<void>(present(spec.name));
+  }
+}
+
+std::string Call::input_name(int index) const {
+  if (has_input(index) && !input(index).name.empty()) return input(index).name;
+  return signature_->inputs.name_at(index, input_count());
+}
+
+std::string Call::output_name(int index, int output_count) const {
+  if (index < length(outputs_) && !outputs_[index].name.empty()) return outputs_[index].name;
+  return signature_->outputs.name_at(index, output_count);
+}
+
+const AttributeValue* Call::find(std::string_view name) const {
+  for (const Attribute& attribute : attributes_) {
+    if (attribute.name == name) return &attribute.value;
+  }
+  for (const AttributeSpec& spec : signature_->attributes) {
+    if (spec.name == name) return spec.default_value ? &*spec.default_value : nullptr;
+  }
+  return nullptr;
+}
+
+const AttributeValue& Call::present(std::string_view name) const {
+  if (const AttributeValue* value = find(name)) return *value;
+  const AttributeSpec* spec = find_spec(*signature_, name);
+  refuse(ErrorCode::kInvalidAttribute, {"attrs"}, op(), " needs the attribute ", name, ", ",
+         describe_type(spec == nullptr ? AttributeType::kAny : spec->type), '.');
+}
+
+int Call::to_axis(std::string_view name, std::int64_t value, int rank) const {
+  const int bound = std::max(rank, 1);
+  if (value < -bound || value >= bound) {
+    refuse_attribute(name, "with rank ", rank, " an axis must be from ", -bound, " to ", bound - 1,
+                     '.');
+  }
+  return static_cast<int>(value < 0 ? value + bound : value);
+}
+
+int Call::axis(std::string_view name, int rank) const { return to_axis(name, integer(name), rank); }
+
+Axes Call::axes(std::string_view name, int rank) const {
+  Axes axes;
+  for (const std::int64_t value : integers(name)) {
+    const int axis = to_axis(name, value, rank);
+    if (axes.contains(axis)) refuse_attribute(name, "it may name dim ", axis, " only once.");
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+int Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+  const std::string& given = text(name);
+  int position = 0;
+  for (const std::string_view known : choices) {
+    if (given == known || equal_ignoring_case(given, known)) return position;
+    ++position;
+  }
+  refuse_attribute(name, "it must be one of ", join(choices), '.', did_you_mean(given, choices));
+}
+
+std::optional<DType> Call::dtype(std::string_view name) const {
+  const AttributeValue* value = find(name);
+  if (value == nullptr) return std::nullopt;
+  const auto* word = std::get_if<std::string>(value);
+  if (word == nullptr) refuse_attribute(name, "it must name a dtype, such as \"float32\".");
+  try {
+    return parse_dtype(*word);
+  } catch (const Error& error) {
+    refuse(ErrorCode::kInvalidAttribute, {"attrs", std::string(name)}, op(), ": ", error.message());
+  }
+}
+
+Error Call::attribute_error(std::string_view name, const std::string& reason) const {
+  const AttributeValue* value = find(name);
+  return {ErrorCode::kInvalidAttribute,
+          {"attrs", std::string(name)},
+          cat(op(), ": ", name, " is ", value == nullptr ? "absent" : describe_value(*value),
+              ", but ", reason)};
+}
+
+Error Call::shape_error(int index, const std::string& reason) const {
+  return {ErrorCode::kInvalidShape,
+          {"inputs", index, "shape"},
+          cat(op(), ": ", input_name(index), " has shape ", shape(index), ", but ", reason)};
+}
+
+void Call::refuse_rank(int index, int least, int most, std::string_view form) const {
+  std::string ranks = cat(least);
+  if (most != least) ranks += most >= limits::kTensorRank ? " or more" : cat(" to ", most);
+  refuse_shape(index, "it must have rank ", ranks, form.empty() ? "" : ": ", form, '.');
+}
+
+Call forward_call_of(const Call& gradient) {
+  const Signature& signature = gradient.signature();
+  const Signature& forward = *signature.forward;
+  const int count = gradient.input_count();
+  const auto link_at = [&](int i) { return signature.inputs.parameter_at(i, count).link; };
+
+  const bool same_list = forward.inputs.has_list();
+  Tensors inputs(forward.inputs.size() + (same_list ? count - length(signature.inputs) : 0));
+  const Tensor* first_out_grad = nullptr;
+  for (int i = 0; i < count; ++i) {
+    if (!gradient.has_input(i)) continue;
+    const ForwardLink link = link_at(i);
+    if (link.side == Side::kInput) {
+      const Parameters::Place place{link.parameter, signature.inputs.place_of(i, count).item};
+      inputs[forward.inputs.position_of(place, length(inputs))] = gradient.input(i);
+    } else if (link.is_gradient && first_out_grad == nullptr) {
+      first_out_grad = &gradient.input(i);
+    }
+  }
+  if (signature.recover_inputs != nullptr) signature.recover_inputs(gradient, inputs);
+  for (int i = 0; i < length(inputs) && first_out_grad != nullptr; ++i) {
+    if (inputs[i] || forward.inputs.parameter_at(i, length(inputs)).optional) continue;
+    inputs[i] = Tensor(first_out_grad->shape, first_out_grad->dtype);
+  }
+  return {forward, std::move(inputs), gradient.attributes()};
+}
+
+}  // namespace shardlens

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+/// Hard limits, all well above real use. docs/limits.md states them for users.
+namespace shardlens::limits {
+
+inline constexpr int kTensorRank = 32;
+inline constexpr int kMeshRank = 30;
+inline constexpr std::int64_t kDevices = std::int64_t{1} << 30;
+/// Inputs of one operator, and likewise its outputs.
+inline constexpr int kOperands = 4096;
+
+}  // namespace shardlens::limits

@@ -1,0 +1,44 @@
+#include "shardlens/core/shard.hpp"
+
+#include "shardlens/core/error.hpp"
+
+namespace shardlens {
+
+Range shard_range(Size size, const MeshDims& dims, const Mesh& mesh, const Coordinates& device) {
+  Range range{0, size};
+  for (const MeshDim dim : dims) {
+    const Size step = ceil_div(range.size(), mesh.size(dim));
+    range.begin += std::min(checked_mul(step, device[dim.index()]), range.size());
+    range.end = range.begin + std::min(step, range.size());
+  }
+  return range;
+}
+
+Region shard_region(const Shape& shape, const DimsMapping& mapping, const Mesh& mesh,
+                    const Coordinates& device) {
+  Region region;
+  for (int dim = 0; dim < shape.size(); ++dim) {
+    region.push_back(shard_range(shape[dim], mapping[dim], mesh, device));
+  }
+  return region;
+}
+
+Shape local_shape(const Shape& shape, const DimsMapping& mapping, const Mesh& mesh) {
+  Shape local = shape;
+  for (int dim = 0; dim < shape.size(); ++dim) {
+    if (local[dim] == kDynamic || mapping[dim].empty()) continue;
+    local[dim] = ceil_div(local[dim], mesh.shard_count(mapping[dim]));
+  }
+  return local;
+}
+
+Size local_bytes(const Shape& shape, DType dtype, const DimsMapping& mapping, const Mesh& mesh) {
+  const Size elements = element_count(local_shape(shape, mapping, mesh));
+  if (elements == kDynamic) {
+    refuse(ErrorCode::kInvalidShape, {}, "The shape ", shape,
+           " has a run-time size, so its bytes cannot be counted. Put a number in place of -1.");
+  }
+  return checked_mul(elements, element_bytes(dtype));
+}
+
+}  // namespace shardlens

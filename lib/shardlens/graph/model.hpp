@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardlens/core/call.hpp"
+
+namespace shardlens {
+
+/// An index into a model's tensors.
+using TensorId = int;
+
+/// In an operator's inputs or outputs: an optional tensor that is absent.
+inline constexpr TensorId kNoTensor = -1;
+
+enum class TensorRole : std::uint8_t {
+  kInput,
+  kParameter,
+  kConstant,  ///< Every device can make it, so it takes any layout for free.
+  kActivation,
+};
+
+struct ModelTensor {
+  std::string name;
+  Shape shape;
+  DType dtype = DType::kFloat32;
+  TensorRole role = TensorRole::kActivation;
+  /// The layout that the model file itself gives it.
+  std::optional<DistAttr> pinned;
+  /// An importer made it, in turning one of the file's operators into several of ours.
+  bool internal = false;
+};
+
+struct ModelOp {
+  /// The model's own name for it, or one made from its first output.
+  std::string name;
+  /// The registered operator, or null if there is no rule: it then runs replicated.
+  const Signature* signature = nullptr;
+  /// What the model file calls the operator.
+  std::string type;
+  /// One per spread input of the signature; likewise outputs, though the last may be left off.
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  Attributes attributes;
+};
+
+/// A model with every shape known, and its operators in an order in which they can run.
+struct Model {
+  std::vector<ModelTensor> tensors;
+  std::vector<ModelOp> ops;
+  std::vector<TensorId> outputs;
+  std::optional<Mesh> mesh;
+};
+
+/// What a plan says about run-time sizes. Importers need it to work out shapes.
+struct SizeBindings {
+  /// By the name of a dynamic dim.
+  std::map<std::string, Size, std::less<>> sizes;
+  /// By the name of an input.
+  std::map<std::string, Shape, std::less<>> shapes;
+};
+
+}  // namespace shardlens

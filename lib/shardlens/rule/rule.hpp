@@ -1,0 +1,116 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "shardlens/core/call.hpp"
+#include "shardlens/rule/dim_trans.hpp"
+
+namespace shardlens {
+
+/// What it means to split a factor.
+enum class FactorKind : std::uint8_t {
+  kParallel,       ///< Each device works alone.
+  kReduced,        ///< Outputs that lack the factor become partial.
+  kWhole,          ///< Not allowed: gather first.
+  kCommunicating,  ///< The kernel reduces over it inside, so its outputs owe nothing.
+};
+
+/// A letter of an einsum: one loop of the operator, shared by the dims that it runs over.
+struct Factor {
+  Size size = 0;
+  /// Why it stays whole, as a clause: `softmax normalises over it`.
+  const char* reason = nullptr;
+  FactorKind kind = FactorKind::kParallel;
+  Reduction reduction = Reduction::kSum;
+  /// It can be split only by a count that divides its size.
+  bool even = false;
+  /// It follows another factor in some dim, so it can be split only once that one is used up.
+  bool minor = false;
+  /// The local kernel needs to know where its shard begins.
+  bool offset_aware = false;
+  /// Splitting it is right, and a strategy may; `infer` follows Paddle and does not.
+  bool cautious = false;
+  /// Its letter in the notation, or 0 to take the next free one.
+  char letter = 0;
+};
+
+/// An index into a rule's factors.
+using FactorId = int;
+
+/// A tensor dim: its size and the factors that make it up. With none it can never be split.
+struct Dim {
+  Size size = 1;
+  /// The factor itself if there is one; for more, where the rule keeps their list.
+  int first = 0;
+  int count = 0;
+
+  /// The same factor over another length, as for a padded dim.
+  [[nodiscard]] Dim resized(Size new_size) const { return {new_size, first, count}; }
+};
+
+using Dims = SmallVector<Dim, 6>;
+
+Shape shape_of(const Dims& dims);
+
+/// An input or output, as a rule sees it.
+struct Operand {
+  Dims dims;
+  DType dtype = DType::kFloat32;
+  bool present = false;
+  /// Passed only for its shape: it decides nothing and keeps the layout that it came with.
+  bool shape_only = false;
+  /// An input that is added to a sum, such as a bias: it is partial wherever the sum is.
+  bool addend = false;
+
+  Operand() {}  // NOLINT(modernize-use-equals-default): see SmallVector's constructor.
+  [[nodiscard]] int rank() const { return dims.size(); }
+  [[nodiscard]] Shape shape() const { return shape_of(dims); }
+};
+
+/// Inputs `first` to `last - 1`, if all are partial alike, make every output partial too.
+struct Linearity {
+  int first = 0;
+  int last = 0;
+  /// The operator only moves elements, so any reduction passes, not just `sum` and `avg`.
+  bool any_reduction = false;
+
+  [[nodiscard]] bool passes(Reduction reduction) const {
+    return any_reduction || reduction == Reduction::kSum || reduction == Reduction::kAvg;
+  }
+};
+
+/// How the dims of one call relate. Shapes, layouts, gradients and strategies all come from this.
+struct Rule {
+  SmallVector<Factor, 10> factors;
+  SmallVector<Operand, 4> inputs;
+  SmallVector<Operand, 3> outputs;
+  SmallVector<Linearity, 2> linear;
+  /// The factors of dims that have several.
+  SmallVector<FactorId, 8> compounds;
+  /// Inputs in the order in which they decide. Empty means all of them, in argument order.
+  SmallVector<int, 6> deciders;
+  /// For a view, how the output is made from input `view_input`.
+  std::optional<View> view;
+  int view_input = 0;
+  /// `infer` passes partials through the first of `linear`; otherwise it reduces them first.
+  bool passes_partial = false;
+  /// The tag of the output of `transfer_layout`.
+  std::optional<DataLayout> output_layout;
+
+  Rule() {}  // NOLINT(modernize-use-equals-default): see SmallVector's constructor.
+
+  /// Major first. The span may point into `dim`.
+  [[nodiscard]] std::span<const FactorId> factors_of(const Dim& dim) const {
+    return {dim.count > 1 ? &compounds[dim.first] : &dim.first,
+            static_cast<std::size_t>(dim.count)};
+  }
+  [[nodiscard]] const Operand& operand(Slot slot) const {
+    return slot.side == Side::kInput ? inputs[slot.index] : outputs[slot.index];
+  }
+  /// The dim of `operand` that holds `factor`, or nothing.
+  [[nodiscard]] std::optional<int> dim_holding(const Operand& operand, FactorId factor) const;
+};
+
+}  // namespace shardlens
