@@ -181,31 +181,4 @@ void Call::refuse_rank(int index, int least, int most, std::string_view form) co
   refuse_shape(index, "it must have rank ", ranks, form.empty() ? "" : ": ", form, '.');
 }
 
-Call forward_call_of(const Call& gradient) {
-  const Signature& signature = gradient.signature();
-  const Signature& forward = *signature.forward;
-  const int count = gradient.input_count();
-  const auto link_at = [&](int i) { return signature.inputs.parameter_at(i, count).link; };
-
-  const bool same_list = forward.inputs.has_list();
-  Tensors inputs(forward.inputs.size() + (same_list ? count - length(signature.inputs) : 0));
-  const Tensor* first_out_grad = nullptr;
-  for (int i = 0; i < count; ++i) {
-    if (!gradient.has_input(i)) continue;
-    const ForwardLink link = link_at(i);
-    if (link.side == Side::kInput) {
-      const Parameters::Place place{link.parameter, signature.inputs.place_of(i, count).item};
-      inputs[forward.inputs.position_of(place, length(inputs))] = gradient.input(i);
-    } else if (link.is_gradient && first_out_grad == nullptr) {
-      first_out_grad = &gradient.input(i);
-    }
-  }
-  if (signature.recover_inputs != nullptr) signature.recover_inputs(gradient, inputs);
-  for (int i = 0; i < length(inputs) && first_out_grad != nullptr; ++i) {
-    if (inputs[i] || forward.inputs.parameter_at(i, length(inputs)).optional) continue;
-    inputs[i] = Tensor(first_out_grad->shape, first_out_grad->dtype);
-  }
-  return {forward, std::move(inputs), gradient.attributes()};
-}
-
 }  // namespace shardlens

@@ -104,4 +104,7 @@ class Call {
 /// keep their layouts and names; the others are replicated.
 Call forward_call_of(const Call& gradient);
 
+/// Which input of that forward call a gradient's input is, if it is one.
+std::optional<int> forward_position_of(const Call& gradient, int index);
+
 }  // namespace shardlens

@@ -28,6 +28,17 @@ MeshDimSet DistAttr::split_dims() const {
   return used;
 }
 
+bool is_legal(const DistAttr& dist, int rank, const Mesh& mesh) {
+  MeshDimSet used = dist.partial.dims();
+  for (const MeshDims& dims : dist.dims_mapping) {
+    for (const MeshDim dim : dims) {
+      if (used.contains(dim)) return false;
+      used.insert(dim);
+    }
+  }
+  return dist.dims_mapping.size() == rank && (used - mesh.dims()).empty();
+}
+
 void validate_dist_attr(const DistAttr& dist, int rank, const Mesh& mesh,
                         std::string_view tensor_name) {
   const DimsMapping& mapping = dist.dims_mapping;

@@ -67,8 +67,10 @@ struct Layouts {
   bool operator==(const Layouts&) const = default;
 };
 
-/// Refuses a wrong rank, and a mesh dim that is unknown, used twice, or both split and partial.
-/// The error's path is relative to the tensor.
+/// False for a wrong rank, and for a mesh dim that is unknown, used twice, or split and partial.
+bool is_legal(const DistAttr& dist, int rank, const Mesh& mesh);
+
+/// Refuses what is not legal, and says why. The error's path is relative to the tensor.
 void validate_dist_attr(const DistAttr& dist, int rank, const Mesh& mesh,
                         std::string_view tensor_name);
 

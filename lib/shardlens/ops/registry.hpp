@@ -18,6 +18,8 @@ struct Operator {
   std::string_view family;
   const OperatorSpec* spec = nullptr;
   const Operator* gradient = nullptr;
+  /// For a gradient, the parameters that decide its layouts.
+  std::vector<int> deciders;
 
   [[nodiscard]] const std::string& name() const { return signature.name; }
   [[nodiscard]] bool is_gradient() const { return signature.forward != nullptr; }
@@ -37,5 +39,7 @@ const Operator& operator_of(const Signature& signature);
 
 /// Checks the call's shapes and attributes, and says how its dims relate. Reads no layout.
 Rule describe(const Call& call);
+/// The same, written into an empty `rule`.
+void describe(const Call& call, Rule& rule);
 
 }  // namespace shardlens

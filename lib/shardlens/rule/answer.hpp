@@ -45,7 +45,7 @@ struct Answer {
   Layouts layouts;
   SmallVector<Grant, 4> grants;
   SmallVector<Loss, 4> losses;
-  /// Set when the layouts are a framework's own, and differ from what the decisions give.
+  /// Set when the layouts are a framework's own, and differ from the default's.
   std::optional<std::string> warning;
 };
 

@@ -17,6 +17,8 @@ bool is_valid(const Rule& rule, const Mesh& mesh, const Assignment& assignment);
 /// The layouts that a valid assignment needs and gives, with the partials of its reduced factors.
 /// A shape-only input is laid out as its gradient is split, though any layout would do.
 Layouts layouts_of(const Rule& rule, const Assignment& assignment);
+/// The same, written into empty `layouts`.
+void fill_layouts(const Rule& rule, const Assignment& assignment, Layouts& layouts);
 
 /// Lets a partial through: marks the inputs of `linearity`, and every output, as owing
 /// `reduction` on `dim`. Returns false, and changes nothing, where that would be wrong.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -42,8 +43,15 @@ using View = SmallVector<DimTrans, 6>;
 DimTrans make_flatten(const Axes& dims);
 
 /// `[6, 12, 48, 24]` to `[1, 72, 48, 4, 6]` is a Singleton, a Flatten, an InputDim and two Splits.
-/// Both shapes hold the same number of elements.
-View reshape_view(const Shape& from, const Shape& to);
+/// Both shapes hold the same number of elements. A run-time size in `to` is a copy of the one at
+/// the same place in `from`, unless it is at `inferred`.
+View reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred = {});
+
+/// Output dim i is input dim `order[i]`.
+View permutation_view(const Axes& order);
+
+/// The shape that a view makes of `from`.
+Shape view_shape(const View& view, const Shape& from);
 
 /// The view that undoes `view`, which is applied to a tensor of shape `from`.
 View invert(const View& view, const Shape& from);

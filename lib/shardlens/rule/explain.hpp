@@ -5,6 +5,8 @@
 
 #include "shardlens/core/request.hpp"
 #include "shardlens/rule/answer.hpp"
+#include "shardlens/rule/given.hpp"
+#include "shardlens/rule/notation.hpp"
 
 namespace shardlens {
 
@@ -22,17 +24,5 @@ struct Explanation {
 };
 
 Explanation explain(const Request& request, const Answer& answer);
-
-/// The user's name for an input or output, or else the signature's.
-std::string name_at(const Call& call, const Rule& rule, Slot slot);
-
-/// The layout that the request gave a tensor. An output has one only in reverse.
-std::optional<DistAttr> given_layout(const Request& request, const Rule& rule, Slot slot);
-
-/// A name for each factor, as the notation has them: `m`, `k`, `n`.
-std::vector<std::string> factor_names(const Rule& rule);
-
-/// `m k, k n -> m n`. A merged dim is `(h d)`, a dim without a factor `1`, a scalar `()`.
-std::string notation_of(const Rule& rule);
 
 }  // namespace shardlens

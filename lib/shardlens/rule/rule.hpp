@@ -2,7 +2,8 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "shardlens/core/call.hpp"
 #include "shardlens/rule/dim_trans.hpp"
@@ -96,6 +97,10 @@ struct Rule {
   int view_input = 0;
   /// `infer` passes partials through the first of `linear`; otherwise it reduces them first.
   bool passes_partial = false;
+  /// A gradient: an output that lacks a split factor is a partial sum over it, whatever its kind.
+  bool sums_missing_factors = false;
+  /// Names for the first factors, where a user chose them.
+  std::vector<std::string> factor_names;
   /// The tag of the output of `transfer_layout`.
   std::optional<DataLayout> output_layout;
 
@@ -111,6 +116,8 @@ struct Rule {
   }
   /// The dim of `operand` that holds `factor`, or nothing.
   [[nodiscard]] std::optional<int> dim_holding(const Operand& operand, FactorId factor) const;
+  /// The reduction that a tensor owes on the mesh dims that split `factor`, if any.
+  [[nodiscard]] std::optional<Reduction> owed_over(Slot slot, FactorId factor) const;
 };
 
 }  // namespace shardlens

@@ -1,0 +1,174 @@
+#include "shardlens/ops/spec.hpp"
+
+namespace shardlens {
+namespace {
+
+constexpr const char* kIndexedAnywhere = "an index may point anywhere along it";
+
+/// A device looks up the rows that it holds and gives zeros for the rest.
+void look_up_rows(RuleBuilder& rule, const Call& call, int ids, int weight) {
+  call.require_rank(weight, 2, 2, "[vocabulary, width]");
+  const Dims places = rule.input(ids);
+  const Dim vocabulary = rule.summed(call.shape(weight)[0], 'v');
+  rule.factor(vocabulary).offset_aware = true;
+  const Dim width = rule.parallel(call.shape(weight)[1], 'w');
+  rule.input(weight, {vocabulary, width});
+  rule.output(places + Dims{width}, call.input(weight).dtype);
+  rule.linear(weight, weight + 1);
+}
+
+void embedding(RuleBuilder& rule, const Call& call) { look_up_rows(rule, call, 0, 1); }
+
+void c_embedding(RuleBuilder& rule, const Call& call) { look_up_rows(rule, call, 1, 0); }
+
+void one_hot(RuleBuilder& rule, const Call& call) {
+  const Size count = call.integer("num_classes");
+  if (count < 1 && count != kDynamic) call.refuse_attribute("num_classes", "it must be positive.");
+  Dims dims = rule.input(0);
+  const Dim classes = rule.parallel(count, 'k');
+  rule.factor(classes).offset_aware = true;
+  dims.insert_at(call.axis("axis", dims.size() + 1), classes);
+  rule.output(dims, call.dtype("dtype").value_or(DType::kFloat32));
+}
+
+/// x with dim `axis` replaced by the dims of the index.
+void gather(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 1, kAnyRank);
+  const Dims x = rule.input(0);
+  const int axis = call.axis("axis", x.size());
+  rule.keep_whole(x[axis], kIndexedAnywhere);
+  Dims index = rule.input(1);
+  if (index.size() == 2 && index[1].size == 1) {
+    rule.keep_whole(index[1], "an index of shape [n, 1] is read as [n]");
+    index.pop_back();
+  }
+  rule.output(x.slice(0, axis) + index + x.slice(axis + 1, x.size()));
+  rule.moves_elements(0, 1);
+}
+
+void gather_nd(RuleBuilder& rule, const Call& call) {
+  call.require_rank(1, 1, kAnyRank, "its last dim holds the coordinates");
+  const Dims x = rule.input(0);
+  Dims index = rule.input(1);
+  const Size depth = index.back().size;
+  if (depth == kDynamic || depth > x.size()) {
+    call.refuse_shape(1, "its last size must be known and at most the rank of x, ", x.size(), '.');
+  }
+  rule.keep_whole(x.slice(0, static_cast<int>(depth)), kIndexedAnywhere);
+  rule.keep_whole(index.back(), "it holds the coordinates of one element");
+  index.pop_back();
+  rule.output(index + x.slice(static_cast<int>(depth), x.size()));
+  rule.moves_elements(0, 1);
+}
+
+void take_along_axis(RuleBuilder& rule, const Call& call) {
+  call.require_rank(1, call.rank(0), call.rank(0), "the same as arr");
+  Dims arr = rule.input(1);
+  const Dims indices = arr;
+  const int axis = call.axis("axis", arr.size());
+  for (int dim = 0; dim < arr.size(); ++dim) {
+    const Size size = call.shape(0)[dim];
+    if (dim != axis && size == indices[dim].size && size != kDynamic) continue;
+    arr[dim] = rule.whole(size, dim == axis ? kIndexedAnywhere : "arr and indices differ along it");
+    if (dim != axis && size != 1) rule.keep_whole(indices[dim], "arr and indices differ along it");
+    if (dim != axis && size > 1 && indices[dim].size > size) {
+      call.refuse_shape(1, "its dim ", dim, " cannot be longer than that of arr, ", size, '.');
+    }
+  }
+  rule.input(0, arr);
+  rule.output(indices);
+  rule.moves_elements(0, 1);
+}
+
+void nonzero(RuleBuilder& rule, const Call& call) {
+  constexpr const char* kCounted = "how many there are depends on the values";
+  rule.input(0, rule.whole(call.shape(0), "positions are counted over the whole tensor"));
+  rule.output(rule.whole({kDynamic, call.rank(0)}, kCounted), DType::kInt64);
+}
+
+void unique(RuleBuilder& rule, const Call& call) {
+  constexpr const char* kCompared = "every element is compared with every other";
+  const Axes axes = call.axes("axis", call.rank(0));
+  if (axes.size() > 1 || (axes.size() == 1 && call.rank(0) == 0)) {
+    call.refuse_attribute("axis", "it must be empty, or one dim of x.");
+  }
+  Dims out = rule.whole(call.shape(0), kCompared);
+  rule.input(0, out);
+  const Dim found = rule.whole(kDynamic, kCompared);
+  const Dim compared =
+      axes.empty() ? rule.whole(element_count(call.shape(0)), kCompared) : out[axes[0]];
+  if (axes.empty()) {
+    out = {found};
+  } else {
+    out[axes[0]] = found;
+  }
+  const DType index_type = call.dtype("dtype").value_or(DType::kInt64);
+  rule.output(out);
+  rule.output_if(call.flag("return_index"), {found}, index_type);
+  rule.output_if(call.flag("return_inverse"), {compared}, index_type);
+  rule.output_if(call.flag("return_counts"), {found}, index_type);
+}
+
+constexpr std::string_view kGatherGradient = "x:shape, index, out_grad -> x_grad";
+
+constexpr OperatorSpec kLookups[] = {
+    {.names = "embedding=lookup_table_v2",
+     .tensors = "x, weight -> out",
+     .attributes = "padding_idx=-1, sparse=false",
+     .describe = embedding,
+     .examples = "int64[a,b] [c,d] | int64[a] [b,c] padding_idx=0",
+     .gradient = "x, weight:shape, out_grad -> weight_grad"},
+    {.names = "c_embedding",
+     .tensors = "weight, x -> out",
+     .attributes = "start_index=0, vocab_size=-1",
+     .describe = c_embedding,
+     .examples = "[c,d] int64[a,b]",
+     .gradient = "weight:shape, x, out_grad -> weight_grad",
+     .gradient_decided_by = "weight, x, out_grad"},
+    {.names = "one_hot=one_hot_v2=onehot",
+     .tensors = "x -> out",
+     .attributes = "num_classes|depth:int, axis=-1, on_value=1.0, off_value=0.0, dtype:text?, "
+                   "allow_out_of_range=false",
+     .describe = one_hot,
+     .examples = "int64[a,b] num_classes=c | int64[a] num_classes=b axis=0 off_value=-2"},
+    {.names = "gather",
+     .tensors = "x, index -> out",
+     .attributes = "axis=0",
+     .describe = gather,
+     .examples = "[a,b,c] int64[d] axis=1 | [a,b] int64[] | [a,b] int64[c,1]",
+     .gradient = kGatherGradient},
+    {.names = "gather_nd",
+     .tensors = "x, index -> out",
+     .describe = gather_nd,
+     .examples = "[a,b] int64[c,d,1] | [a,b,c] int64[d,2]",
+     .gradient = kGatherGradient},
+    {.names = "index_select",
+     .tensors = "x, index -> out",
+     .attributes = "axis|dim=0",
+     .describe = gather,
+     .examples = "[a,b,c] int64[d] axis=1",
+     .gradient = kGatherGradient},
+    {.names = "take_along_axis",
+     .tensors = "arr, indices -> out",
+     .attributes = "axis:int",
+     .describe = take_along_axis,
+     .examples = "[a,b] int64[a,c] axis=1 | [2a,b,c] int64[a,d,c] axis=1",
+     .gradient = "arr, indices, out_grad -> arr_grad"},
+    {.names = "nonzero=where_index",
+     .tensors = "condition -> out",
+     .describe = nonzero,
+     .examples = "bool[a,b]"},
+    {.names = "unique",
+     .tensors = "x -> out, indices?, inverse?, counts?",
+     .attributes = "return_index=false, return_inverse=false, return_counts=false, axis=[], "
+                   "dtype:text?, is_sorted=false",
+     .describe = unique,
+     .examples = "int64[a,b] return_inverse=true return_counts=true | "
+                 "int64[a,b] axis=[0] return_index=true"},
+};
+
+}  // namespace
+
+std::span<const OperatorSpec> lookup_operators() { return kLookups; }
+
+}  // namespace shardlens

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "shardlens/core/request.hpp"
+#include "shardlens/rule/builder.hpp"
+
+namespace shardlens {
+
+/// Everything about one operator, or about several that are alike.
+struct OperatorSpec {
+  /// Separated by spaces, each with any aliases after it: `reshape=reshape2=legacy_reshape`.
+  std::string_view names;
+  /// As `parse_signature` takes them.
+  std::string_view tensors;
+  std::string_view attributes;
+  void (*describe)(RuleBuilder& rule, const Call& call) = nullptr;
+  /// Separated by `|`. Each is input shapes and then attributes: `[a,b] int64[c] - axis=0`, where
+  /// `-` is an absent input, `a` to `f` are free sizes, and `2ab` is a product.
+  std::string_view examples;
+  /// As `parse_gradient_signature` takes it, or empty if there is no gradient.
+  std::string_view gradient;
+  /// The gradient's inputs that decide its layouts, in order. Empty means all but the shape-only.
+  std::string_view gradient_decided_by;
+  Signature::RecoverInputs recover_inputs = nullptr;
+  /// Refuses given layouts that `infer` must not silently change. Forward only.
+  void (*check_layouts)(const Request& request) = nullptr;
+};
+
+/// Each family has a file of its own.
+std::span<const OperatorSpec> elementwise_operators();
+std::span<const OperatorSpec> pointwise_operators();
+std::span<const OperatorSpec> reduction_operators();
+std::span<const OperatorSpec> axis_operators();
+std::span<const OperatorSpec> product_operators();
+std::span<const OperatorSpec> convolution_operators();
+std::span<const OperatorSpec> vision_operators();
+std::span<const OperatorSpec> view_operators();
+std::span<const OperatorSpec> resizing_operators();
+std::span<const OperatorSpec> joining_operators();
+std::span<const OperatorSpec> lookup_operators();
+std::span<const OperatorSpec> scatter_operators();
+std::span<const OperatorSpec> normalisation_operators();
+std::span<const OperatorSpec> loss_operators();
+std::span<const OperatorSpec> attention_operators();
+std::span<const OperatorSpec> optimiser_operators();
+std::span<const OperatorSpec> general_operators();
+
+/// For `require_rank`.
+inline constexpr int kAnyRank = limits::kTensorRank;
+
+}  // namespace shardlens

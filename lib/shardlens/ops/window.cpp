@@ -1,0 +1,105 @@
+#include "shardlens/ops/window.hpp"
+
+namespace shardlens {
+
+ImageFormat::ImageFormat(const Call& call, int rank)
+    : rank_(rank),
+      channels_last_(call.choice("data_format", {"NCHW", "NHWC", "NCDHW", "NDHWC", "NCL", "NLC",
+                                                 "NCW", "NWC", "AnyLayout"}) %
+                         2 ==
+                     1) {}
+
+Dims ImageFormat::arrange(const Dim& batch, const Dim& channels, const Dims& spatial) const {
+  Dims dims{batch};
+  if (!channels_last_) dims.push_back(channels);
+  dims.append(spatial);
+  if (channels_last_) dims.push_back(channels);
+  return dims;
+}
+
+Integers per_spatial_dim(const Call& call, std::string_view name, int spatial_rank) {
+  const Integers& values = call.integers(name);
+  if ((values.size() != 1 && values.size() != spatial_rank) ||
+      *std::min_element(values.begin(), values.end()) < 1) {
+    call.refuse_attribute(name, "it must be ", counted(spatial_rank, "positive integer"),
+                          ", one per spatial dim.");
+  }
+  return values.size() == spatial_rank ? values : Integers(spatial_rank, values[0]);
+}
+
+Window::Window(const Call& call, int spatial_rank)
+    : call_(call),
+      padding_(
+          static_cast<Padding>(call.choice("padding_algorithm", {"EXPLICIT", "SAME", "VALID"}))),
+      strides_(per_spatial_dim(call, "strides", spatial_rank)),
+      dilations_(per_spatial_dim(call, "dilations", spatial_rank)) {
+  const Integers& paddings = call.integers("paddings");
+  const int count = paddings.size();
+  if ((count != 1 && count != spatial_rank && count != 2 * spatial_rank) ||
+      *std::min_element(paddings.begin(), paddings.end()) < 0) {
+    call.refuse_attribute("paddings", "it must be ", spatial_rank, " sizes, or ", 2 * spatial_rank,
+                          " for before and after each spatial dim, none negative.");
+  }
+  for (int i = 0; i < spatial_rank; ++i) {
+    const bool paired = count == 2 * spatial_rank;
+    const Size before = paddings[paired ? 2 * i : i % count];
+    const Size after = paired ? paddings[2 * i + 1] : before;
+    padded_.push_back(padding_ == Padding::kExplicit ? checked_add(before, after) : 0);
+  }
+}
+
+Size Window::extent(int i, Size kernel) const {
+  if (kernel == 0) call_.refuse_shape(1, "a window must hold at least one element.");
+  // Paddle drops the dilation under SAME.
+  return checked_add(checked_mul(padding_ == Padding::kSame ? 1 : dilations_[i], kernel - 1), 1);
+}
+
+Size Window::output_size(int i, Size input, Size kernel, bool round_up) const {
+  if (input == kDynamic || kernel == kDynamic) return kDynamic;
+  const Size window = extent(i, kernel);
+  if (padding_ == Padding::kSame) return ceil_div(input, strides_[i]);
+  const Size room = checked_add(input, padded_[i]) - window;
+  if (room < 0) {
+    call_.refuse_shape(0, "spatial dim ", i, " is ", input + padded_[i],
+                       " with its padding, too small for a window of ", window, '.');
+  }
+  return 1 + (round_up ? ceil_div(room, strides_[i]) : room / strides_[i]);
+}
+
+Size Window::transposed_size(int i, Size input, Size kernel) const {
+  if (input == kDynamic || kernel == kDynamic) return kDynamic;
+  const Size spread = checked_add(checked_mul(input - 1, strides_[i]), extent(i, kernel));
+  Size padded = padded_[i];
+  if (padding_ == Padding::kSame) {
+    // Paddle pads as it would for the forward convolution of this same input.
+    const Size covered = (ceil_div(input, strides_[i]) - 1) * strides_[i];
+    padded = std::max<Size>(checked_add(covered, kernel) - input, 0);
+  }
+  if (input == 0 || spread <= padded) {
+    call_.refuse_shape(0, "the padding leaves nothing of spatial dim ", i, '.');
+  }
+  return spread - padded;
+}
+
+bool Window::tiles(int i, Size input, Size kernel) const {
+  return input > 0 && kernel > 0 && padded_[i] == 0 && extent(i, kernel) <= strides_[i] &&
+         input % strides_[i] == 0;
+}
+
+SpatialDim slide(RuleBuilder& rule, const Window& window, int i, Size size, Size kernel,
+                 bool round_up) {
+  const char letter = spatial_letter(i, window.spatial_rank());
+  const Size places = window.output_size(i, size, kernel, round_up);
+  if (!window.tiles(i, size, kernel) || checked_mul(places, window.stride(i)) != size) {
+    const Dim dim = rule.whole(size, kWindowsOverlap, letter);
+    return {dim, dim.resized(places)};
+  }
+  const Dim place = rule.parallel(places, letter);
+  rule.prefer_whole(place, "this rule keeps spatial dims whole");
+  // An empty shard would have no room for a window.
+  rule.factor(place).even = true;
+  if (window.stride(i) == 1) return {place, place};
+  return {rule.merged({place, rule.whole(window.stride(i), kWindowsOverlap)}), place};
+}
+
+}  // namespace shardlens

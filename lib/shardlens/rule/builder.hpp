@@ -1,0 +1,87 @@
+#pragma once
+
+#include "shardlens/rule/rule.hpp"
+
+namespace shardlens {
+
+/// The vocabulary in which an operator describes itself:
+///
+///     Dims x = rule.input(0);
+///     rule.keep_whole(x[axis], "softmax normalises over it");
+///     rule.output(x);
+///
+/// An input that is never mentioned is needed whole on every device.
+class RuleBuilder {
+ public:
+  RuleBuilder(const Call& call, Rule& rule);
+
+  // Dims with a new factor.
+  Dim parallel(Size size, char letter = 0) {
+    return add({.size = size, .kind = FactorKind::kParallel, .letter = letter});
+  }
+  Dim summed(Size size, char letter = 0) {
+    return add({.size = size, .kind = FactorKind::kReduced, .letter = letter});
+  }
+  Dim whole(Size size, const char* reason, char letter = 0) {
+    return add({.size = size, .reason = reason, .kind = FactorKind::kWhole, .letter = letter});
+  }
+  Dims whole(const Shape& shape, const char* reason);
+  /// One dim made of several, major first, as heads and head size make a hidden size.
+  Dim merged(const Dims& parts);
+
+  // Changes to the factor of a dim. A dim without one is left alone.
+  void keep_whole(const Dim& dim, const char* reason);
+  void keep_whole(const Dims& dims, const char* reason);
+  void reduce(const Dim& dim, Reduction reduction);
+  /// `infer` keeps it whole, as Paddle does, though a strategy may split it.
+  void prefer_whole(const Dim& dim, const char* reason);
+  /// The factor of a dim that has one.
+  Factor& factor(const Dim& dim) { return rule_.factors[rule_.factors_of(dim).front()]; }
+
+  /// Gives each dim of an input a parallel factor of its own.
+  Dims input(int index);
+  /// Says that an input, if present, has these dims; refuses it if its shape disagrees.
+  void input(int index, const Dims& dims);
+  /// Likewise, aligned from the right, and a dim of size 1 may stand for any.
+  void input_broadcast(int index, const Dims& dims);
+  /// The dims that inputs `first` to `last - 1` broadcast to, with their last `skip` dims left out.
+  Dims common_dims(int first, int last, int skip = 0);
+  /// `common_dims`, with each of those inputs broadcast to them.
+  Dims broadcast(int first, int last);
+  /// Of `common`, the dims that a tensor has if its shape begins with the first `rank` of `shape`.
+  static Dims aligned(const Dims& common, const Shape& shape, int rank);
+  /// Marks an input as a term of the operator's sum, such as a bias.
+  void addend(int index) { rule_.inputs[index].addend = true; }
+
+  /// Adds the next output, with the dtype of the first input unless it is given.
+  void output(const Dims& dims) { output(dims, first_dtype_); }
+  void output(const Dims& dims, DType dtype);
+  void output_if(bool present, const Dims& dims, std::optional<DType> dtype = {});
+
+  /// Partial sums pass through inputs `first` to `last - 1`, if all of those owe them.
+  void linear(int first, int last) { rule_.linear.push_back({first, last, false}); }
+  /// Likewise for any reduction, as the operator only moves or copies elements.
+  void moves_elements(int first, int last) { rule_.linear.push_back({first, last, true}); }
+  /// The output has the values of input 0, so even `infer` lets any partial through.
+  void keeps_values();
+  void decided_by(std::initializer_list<int> inputs) { rule_.deciders = inputs; }
+
+  /// For what is too rare to have a word of its own.
+  Rule& rule() { return rule_; }
+  void finish();
+
+ private:
+  Dim add(const Factor& factor) {
+    rule_.factors.push_back(factor);
+    return {factor.size, rule_.factors.size() - 1, 1};
+  }
+
+  const Call& call_;
+  Rule& rule_;
+  DType first_dtype_ = DType::kFloat32;
+};
+
+/// One list of dims after another.
+Dims operator+(Dims front, const Dims& back);
+
+}  // namespace shardlens

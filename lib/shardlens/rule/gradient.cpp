@@ -1,0 +1,89 @@
+#include "shardlens/rule/gradient.hpp"
+
+#include "shardlens/rule/builder.hpp"
+
+namespace shardlens {
+namespace {
+
+/// The forward tensor that an item of a gradient's parameter stands for, if it is there.
+const Operand* forward_operand(const Signature& gradient, const Rule& forward, ForwardLink link,
+                               int item) {
+  const bool is_input = link.side == Side::kInput;
+  const Parameters& parameters = is_input ? gradient.forward->inputs : gradient.forward->outputs;
+  const int count = is_input ? forward.inputs.size() : forward.outputs.size();
+  const int position = parameters.position_of({link.parameter, item}, count);
+  if (position >= count) return nullptr;
+  const Operand& operand = forward.operand({link.side, position});
+  return operand.present ? &operand : nullptr;
+}
+
+void copy_factors(const Rule& forward, Rule& rule) {
+  rule.factors = forward.factors;
+  rule.compounds = forward.compounds;
+  rule.factor_names = forward.factor_names;
+  rule.sums_missing_factors = true;
+  for (Factor& factor : rule.factors) {
+    if (factor.kind != FactorKind::kReduced || factor.reduction == Reduction::kSum) continue;
+    factor.kind = FactorKind::kWhole;
+    factor.reason = "the gradient of this reduction depends on all of it";
+  }
+}
+
+/// A gradient is linear in its `out_grad`s taken together, which always stand side by side.
+Linearity bind_gradient_inputs(const Call& call, const Rule& forward, RuleBuilder& builder) {
+  const Signature& signature = call.signature();
+  Linearity out_grads{call.input_count(), 0, forward.passes_partial};
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (!call.has_input(i)) continue;
+    const Parameters::Place place = signature.inputs.place_of(i, call.input_count());
+    const Parameter& parameter = signature.inputs[place.parameter];
+    if (const Operand* operand = forward_operand(signature, forward, parameter.link, place.item)) {
+      builder.input(i, operand->dims);
+      builder.rule().inputs[i].addend = operand->addend;
+    }
+    builder.rule().inputs[i].shape_only = parameter.shape_only;
+    if (parameter.link.is_gradient) {
+      out_grads.first = std::min(out_grads.first, i);
+      out_grads.last = i + 1;
+    }
+  }
+  return out_grads;
+}
+
+void add_gradient_outputs(const Signature& signature, const Rule& forward, Rule& rule) {
+  const int list_length = forward.inputs.size() - length(signature.forward->inputs) + 1;
+  for (const Parameter& parameter : signature.outputs) {
+    for (int item = 0; item < (parameter.list ? list_length : 1); ++item) {
+      const Operand* operand = forward_operand(signature, forward, parameter.link, item);
+      rule.outputs.push_back(operand == nullptr ? Operand() : *operand);
+    }
+  }
+}
+
+}  // namespace
+
+void derive_gradient(const Call& gradient, const Rule& forward, std::span<const int> deciders,
+                     Rule& rule) {
+  const Signature& signature = gradient.signature();
+  copy_factors(forward, rule);
+  RuleBuilder builder(gradient, rule);
+  const Linearity out_grads = bind_gradient_inputs(gradient, forward, builder);
+  builder.finish();
+  add_gradient_outputs(signature, forward, rule);
+
+  rule.linear.push_back(out_grads);
+  rule.passes_partial = forward.passes_partial;
+  for (const int parameter : deciders) {
+    for (int i = 0; i < gradient.input_count(); ++i) {
+      if (signature.inputs.place_of(i, gradient.input_count()).parameter == parameter) {
+        rule.deciders.push_back(i);
+      }
+    }
+  }
+  if (forward.view) {
+    rule.view = invert(*forward.view, forward.inputs[0].shape());
+    rule.view_input = out_grads.first;
+  }
+}
+
+}  // namespace shardlens

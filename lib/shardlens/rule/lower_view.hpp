@@ -1,0 +1,11 @@
+#pragma once
+
+#include "shardlens/rule/builder.hpp"
+
+namespace shardlens {
+
+/// Describes an operator whose one output is `view` of input 0, which has shape `from`.
+/// [4, 6] viewed as [2, 12] gets the factors `(a b) c -> a (b c)`, of sizes 2, 2 and 6.
+void lower_view(RuleBuilder& rule, const Shape& from, View view);
+
+}  // namespace shardlens

@@ -1,0 +1,67 @@
+#include "shardlens/rule/notation.hpp"
+
+#include <bitset>
+
+namespace shardlens {
+namespace {
+
+void append_dim(std::string& out, const Rule& rule, const std::vector<std::string>& names,
+                const Dim& dim) {
+  if (dim.count == 0) out += '1';
+  if (dim.count > 1) out += '(';
+  bool first = true;
+  for (const FactorId id : rule.factors_of(dim)) {
+    if (!std::exchange(first, false)) out += ' ';
+    out += names[id];
+  }
+  if (dim.count > 1) out += ')';
+}
+
+template <typename Operands>
+void append_operands(std::string& out, const Rule& rule, const std::vector<std::string>& names,
+                     const Operands& operands) {
+  bool first = true;
+  for (const Operand& operand : operands) {
+    if (!operand.present) continue;
+    if (!std::exchange(first, false)) out += ", ";
+    if (operand.dims.empty()) out += "()";
+    for (int dim = 0; dim < operand.rank(); ++dim) {
+      if (dim > 0) out += ' ';
+      append_dim(out, rule, names, operand.dims[dim]);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> factor_names(const Rule& rule) {
+  std::bitset<256> taken;
+  for (const Factor& factor : rule.factors) taken.set(static_cast<unsigned char>(factor.letter));
+  for (const std::string& name : rule.factor_names) {
+    if (name.size() == 1) taken.set(static_cast<unsigned char>(name[0]));
+  }
+  std::vector<std::string> names = rule.factor_names;
+  names.reserve(rule.factors.size());
+  char next = 'a';
+  for (FactorId id = length(names); id < rule.factors.size(); ++id) {
+    if (rule.factors[id].letter != 0) {
+      names.emplace_back(1, rule.factors[id].letter);
+      continue;
+    }
+    while (next <= 'z' && taken.test(next)) ++next;
+    names.push_back(next <= 'z' ? std::string(1, next++) : cat('f', id));
+  }
+  return names;
+}
+
+std::string notation_of(const Rule& rule) { return notation_of(rule, factor_names(rule)); }
+
+std::string notation_of(const Rule& rule, const std::vector<std::string>& names) {
+  std::string out;
+  append_operands(out, rule, names, rule.inputs);
+  out += " -> ";
+  append_operands(out, rule, names, rule.outputs);
+  return out;
+}
+
+}  // namespace shardlens

@@ -1,0 +1,140 @@
+#include "shardlens/rule/propagate.hpp"
+
+#include "shardlens/rule/given.hpp"
+
+namespace shardlens {
+namespace {
+
+class Propagation {
+ public:
+  Propagation(const Request& request, Answer& answer)
+      : call_(request.call), mesh_(request.mesh), rule_(answer.rule), answer_(answer) {
+    answer_.assignment.resize(rule_.factors.size());
+  }
+
+  void from_inputs() {
+    for (const int index : rule_.deciders) offer_input(index);
+    for (int index = 0; rule_.deciders.empty() && index < call_.input_count(); ++index) {
+      if (!rule_.inputs[index].shape_only) offer_input(index);
+    }
+    lay_out();
+    if (rule_.passes_partial) pass_partials();
+  }
+
+  void from_outputs() {
+    const std::vector<GivenOutput>& outputs = call_.given_outputs();
+    const int count = std::min(length(outputs), rule_.outputs.size());
+    for (int index = 0; index < count; ++index) {
+      const std::optional<DimsMapping>& mapping = outputs[index].dims_mapping;
+      if (mapping && rule_.outputs[index].present) offer_tensor(Slot::output(index), *mapping);
+    }
+    for (int index = 0; index < count; ++index) {
+      if (!outputs[index].partial.empty()) keep_producers(index, outputs[index].partial);
+    }
+    lay_out();
+  }
+
+ private:
+  void offer_input(int index) {
+    if (call_.has_input(index)) {
+      offer_tensor(Slot::input(index), call_.input(index).dist.dims_mapping);
+    }
+  }
+
+  void offer_tensor(Slot slot, const DimsMapping& mapping) {
+    for (int dim = 0; dim < mapping.size(); ++dim) {
+      if (!mapping[dim].empty()) offer({slot, dim}, mapping[dim]);
+    }
+  }
+
+  [[nodiscard]] std::optional<Loss::Cause> bar_to_any_split(const Dim& dim,
+                                                            const MeshDims& offered) const {
+    if (dim.count == 0) return Loss::Cause::kNoFactor;
+    const FactorId id = rule_.factors_of(dim).front();
+    const Factor& factor = rule_.factors[id];
+    if (factor.kind == FactorKind::kWhole || factor.cautious) return Loss::Cause::kWhole;
+    if (factor.minor) return Loss::Cause::kMinor;
+    if (!offered.starts_with(answer_.assignment[id])) return Loss::Cause::kFactorTaken;
+    return std::nullopt;
+  }
+
+  void offer(SlotDim from, const MeshDims& offered) {
+    const Dim& dim = rule_.operand(from.slot).dims[from.dim];
+    if (const auto cause = bar_to_any_split(dim, offered)) {
+      for (const MeshDim mesh_dim : offered) answer_.losses.push_back({from, mesh_dim, *cause});
+      return;
+    }
+    const FactorId id = rule_.factors_of(dim).front();
+    MeshDims& held = answer_.assignment[id];
+    bool divides = true;
+    for (int next = held.size(); next < offered.size(); ++next) {
+      const MeshDim mesh_dim = offered[next];
+      if (taken_.contains(mesh_dim)) {
+        answer_.losses.push_back({from, mesh_dim, Loss::Cause::kMeshDimTaken});
+        continue;
+      }
+      divides =
+          divides && can_split(rule_.factors[id], mesh_.shard_count(held) * mesh_.size(mesh_dim));
+      if (!divides) {
+        answer_.losses.push_back({from, mesh_dim, Loss::Cause::kIndivisible});
+        continue;
+      }
+      held.push_back(mesh_dim);
+      taken_.insert(mesh_dim);
+      answer_.grants.push_back({from, id, mesh_dim});
+    }
+  }
+
+  /// An output stays partial where the inputs, as they are given, split a factor that makes it so.
+  void keep_producers(int output, const PartialStatus& wanted) {
+    for (int index = 0; index < call_.input_count(); ++index) {
+      const Operand& input = rule_.inputs[index];
+      for (int dim = 0; dim < input.rank() && !input.shape_only; ++dim) {
+        const MeshDims& offered = call_.input(index).dist.dims_mapping[dim];
+        if (offered.empty() || input.dims[dim].count == 0) continue;
+        const FactorId id = rule_.factors_of(input.dims[dim]).front();
+        const auto owed = rule_.owed_over(Slot::output(output), id);
+        if (std::all_of(offered.begin(), offered.end(), [&](MeshDim mesh_dim) {
+              return wanted.contains(mesh_dim) && owed == wanted[mesh_dim];
+            })) {
+          offer({Slot::input(index), dim}, offered);
+        }
+      }
+    }
+  }
+
+  void lay_out() {
+    fill_layouts(rule_, answer_.assignment, answer_.layouts);
+    for (int index = 0; index < call_.input_count(); ++index) {
+      if (rule_.inputs[index].shape_only) answer_.layouts.inputs[index] = call_.input(index).dist;
+    }
+  }
+
+  void pass_partials() {
+    const Linearity& linearity = rule_.linear.front();
+    const PartialStatus& partial = call_.input(linearity.first).dist.partial;
+    for (const MeshDim dim : partial.dims()) {
+      pass_partial(rule_, linearity, dim, partial[dim], answer_.layouts);
+    }
+  }
+
+  const Call& call_;
+  const Mesh& mesh_;
+  const Rule& rule_;
+  Answer& answer_;
+  MeshDimSet taken_;
+};
+
+}  // namespace
+
+void propagate(const Request& request, Answer& answer) {
+  validate_given(request, answer.rule);
+  Propagation propagation(request, answer);
+  if (request.direction == Direction::kForward) {
+    propagation.from_inputs();
+  } else {
+    propagation.from_outputs();
+  }
+}
+
+}  // namespace shardlens
