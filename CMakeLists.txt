@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(shardlens VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "An inspector for tensor sharding")
 
@@ -10,6 +10,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/targets.cmake)
+include(cmake/onnx.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(app)

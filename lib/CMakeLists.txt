@@ -2,7 +2,21 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS shardlens/*.cpp)
-add_library(shardlens STATIC ${sources})
+if(NOT SHARDLENS_WITH_ONNX)
+  list(FILTER sources EXCLUDE REGEX /shardlens/io/onnx/)
+endif()
+
+file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schemas/*.json)
+file(GLOB assets CONFIGURE_DEPENDS shardlens/render/assets/*)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} "-DSCHEMAS=${schemas}" "-DASSETS=${assets}" -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${schemas} ${assets} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+set_source_files_properties(embedded.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+
+add_library(shardlens STATIC ${sources} embedded.cpp)
 add_library(shardlens::shardlens ALIAS shardlens)
 shardlens_target(shardlens)
 target_include_directories(shardlens PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -10,3 +24,8 @@ target_link_libraries(shardlens PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohman
                                         Threads::Threads)
 target_precompile_headers(shardlens PRIVATE <algorithm> <array> <functional> <map> <memory>
                           <optional> <span> <string> <unordered_map> <variant> <vector>)
+
+if(SHARDLENS_WITH_ONNX)
+  target_compile_definitions(shardlens PUBLIC SHARDLENS_WITH_ONNX)
+  target_link_libraries(shardlens PRIVATE $<BUILD_INTERFACE:shardlens_onnx_messages>)
+endif()

@@ -16,4 +16,32 @@ else()
   target_link_libraries(shardlens_tests PRIVATE shardlens_test_main)
 endif()
 
+if(SHARDLENS_WITH_ONNX)
+  target_include_directories(shardlens_tests SYSTEM PRIVATE
+                             $<TARGET_PROPERTY:shardlens_onnx_messages,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
+
 add_test(NAME unit COMMAND shardlens_tests)
+
+# The first Python on PATH is often not the one that the system's packages are for.
+function(require_jsonschema result python)
+  execute_process(COMMAND ${python} -c "import jsonschema" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SHARDLENS_PYTHON python3 VALIDATOR require_jsonschema REQUIRED
+             DOC "A Python that has jsonschema")
+
+# Each script runs from the repository's root, and is given the path of the binary.
+file(GLOB scripts CONFIGURE_DEPENDS cli/*_test.sh cli/*_test.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REGEX REPLACE "_test$" "" name ${name})
+  set(interpreter bash)
+  if(script MATCHES "\\.py$")
+    set(interpreter ${SHARDLENS_PYTHON} -B)
+  endif()
+  add_test(NAME cli/${name} COMMAND ${interpreter} ${script} $<TARGET_FILE:shardlens_cli>
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
