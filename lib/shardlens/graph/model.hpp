@@ -15,6 +15,11 @@ using TensorId = int;
 /// In an operator's inputs or outputs: an optional tensor that is absent.
 inline constexpr TensorId kNoTensor = -1;
 
+/// An index into a model's operators.
+using OpId = int;
+
+inline constexpr OpId kNoOp = -1;
+
 enum class TensorRole : std::uint8_t {
   kInput,
   kParameter,
@@ -31,6 +36,9 @@ struct ModelTensor {
   std::optional<DistAttr> pinned;
   /// An importer made it, in turning one of the file's operators into several of ours.
   bool internal = false;
+  /// Whether the backward pass is to find its gradient. Unless this says otherwise, it does for
+  /// floating parameters and for the first input.
+  std::optional<bool> requires_grad = std::nullopt;
 };
 
 struct ModelOp {
