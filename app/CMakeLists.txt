@@ -8,6 +8,8 @@ shardlens_target(shardlens_cli)
 set_target_properties(shardlens_cli PROPERTIES OUTPUT_NAME shardlens
                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(shardlens_cli PRIVATE shardlens::shardlens CLI11::CLI11 spdlog::spdlog)
-target_precompile_headers(shardlens_cli PRIVATE <algorithm> <filesystem> <functional> <map> <memory>
-                          <optional> <span> <string> <variant> <vector>)
+shardlens_optimise_at_link_time(shardlens_cli)
+set_target_properties(shardlens_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+shardlens_precompile(shardlens_cli <algorithm> <filesystem> <functional> <map> <memory> <optional>
+                     <span> <string> <variant> <vector>)
 endif()

@@ -19,13 +19,16 @@ set_source_files_properties(embedded.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlen
 add_library(shardlens STATIC ${sources} embedded.cpp)
 add_library(shardlens::shardlens ALIAS shardlens)
 shardlens_target(shardlens)
+shardlens_unite_rooms(shardlens ${CMAKE_CURRENT_SOURCE_DIR}/shardlens)
+shardlens_optimise_at_link_time(shardlens)
 target_include_directories(shardlens PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(shardlens PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
                                         Threads::Threads)
-target_precompile_headers(shardlens PRIVATE <algorithm> <array> <functional> <map> <memory>
-                          <optional> <span> <string> <unordered_map> <variant> <vector>)
+shardlens_precompile(shardlens <algorithm> <array> <functional> <map> <memory> <optional>
+                     <span> <string> <unordered_map> <variant> <vector>)
 
 if(SHARDLENS_WITH_ONNX)
   target_compile_definitions(shardlens PUBLIC SHARDLENS_WITH_ONNX)
-  target_link_libraries(shardlens PRIVATE $<BUILD_INTERFACE:shardlens_onnx_messages>)
+  target_link_libraries(shardlens PRIVATE $<BUILD_INTERFACE:shardlens_onnx_messages>
+                                          $<INSTALL_INTERFACE:protobuf::libprotobuf-lite>)
 endif()

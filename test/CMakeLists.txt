@@ -3,15 +3,18 @@ find_package(Catch2 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(shardlens_tests ${sources})
 shardlens_target(shardlens_tests)
+shardlens_unite_rooms(shardlens_tests ${CMAKE_CURRENT_SOURCE_DIR})
+shardlens_leave_unoptimised(shardlens_tests)
 target_include_directories(shardlens_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(shardlens_tests PRIVATE SHARDLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(shardlens_tests PRIVATE shardlens::shardlens)
-target_precompile_headers(shardlens_tests PRIVATE support/catch.hpp)
+shardlens_precompile(shardlens_tests support/catch.hpp)
 
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3 OR TARGET Catch2::Catch2WithMain)
   target_link_libraries(shardlens_tests PRIVATE Catch2::Catch2WithMain)
 else()
   add_library(shardlens_test_main OBJECT catch2_main.cpp)
+  shardlens_leave_unoptimised(shardlens_test_main)
   target_link_libraries(shardlens_test_main PUBLIC Catch2::Catch2)
   target_link_libraries(shardlens_tests PRIVATE shardlens_test_main)
 endif()
@@ -23,15 +26,21 @@ endif()
 
 add_test(NAME unit COMMAND shardlens_tests)
 
+if(NOT TARGET shardlens_cli)
+  return()
+endif()
+
 # The first Python on PATH is often not the one that the system's packages are for.
-function(require_jsonschema result python)
+foreach(python IN ITEMS /usr/bin/python3 python3)
   execute_process(COMMAND ${python} -c "import jsonschema" RESULT_VARIABLE failed ERROR_QUIET)
-  if(failed)
-    set(${result} FALSE PARENT_SCOPE)
+  if(NOT failed)
+    set(SHARDLENS_PYTHON ${python} CACHE STRING "A Python that has jsonschema")
   endif()
-endfunction()
-find_program(SHARDLENS_PYTHON python3 VALIDATOR require_jsonschema REQUIRED
-             DOC "A Python that has jsonschema")
+endforeach()
+if(NOT SHARDLENS_PYTHON)
+  message(FATAL_ERROR "The tests need Python's jsonschema (Debian: python3-jsonschema). "
+                      "Pass -DSHARDLENS_BUILD_TESTS=OFF to build without them.")
+endif()
 
 # Each script runs from the repository's root, and is given the path of the binary.
 file(GLOB scripts CONFIGURE_DEPENDS cli/*_test.sh cli/*_test.py)
@@ -44,4 +53,6 @@ foreach(script IN LISTS scripts)
   endif()
   add_test(NAME cli/${name} COMMAND ${interpreter} ${script} $<TARGET_FILE:shardlens_cli>
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(cli/${name} PROPERTIES
+                       ENVIRONMENT SHARDLENS_WITH_ONNX=$<BOOL:${SHARDLENS_WITH_ONNX}>)
 endforeach()

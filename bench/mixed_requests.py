@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Prints COUNT valid requests as JSON Lines: mixed operators, all different, the same every time."""
+
+import json
+import random
+import sys
+
+rng = random.Random(0)
+MESHES = [[8], [2, 4], [4, 2], [2, 3], [4, 8], [2, 2, 2], [2, 4, 8]]
+
+
+def sizes(rank):
+    """Mostly multiples of 8, with some that a mesh dim will not divide."""
+    return [rng.randrange(1, 129) * rng.choice((8, 8, 8, 3)) for _ in range(rank)]
+
+
+def any_shape():
+    return sizes(rng.randrange(2, 5))
+
+
+def reshape():
+    a, b, c, d = sizes(4)
+    source, target = rng.sample([[a, b, c, d], [a * b, c, d], [a, b, c * d], [a, b * c, d]], 2)
+    return "reshape", [source], {"shape": target}
+
+
+def flatten():
+    return "flatten", [sizes(4)], {"start_axis": rng.randrange(2), "stop_axis": rng.choice((2, -1))}
+
+
+def transpose():
+    shape = any_shape()
+    return "transpose", [shape], {"perm": rng.sample(range(len(shape)), len(shape))}
+
+
+def matmul():
+    *batch, m, k, n = sizes(rng.randrange(3, 5))
+    return "matmul", [[*batch, m, k], [k, n]], {}
+
+
+def matmul_grad():
+    m, k, n = sizes(3)
+    return "matmul_grad", [[m, k], [k, n], [m, n]], {}
+
+
+def unary():
+    return rng.choice(("relu", "gelu", "exp")), [any_shape()], {}
+
+
+def binary():
+    shape = any_shape()
+    return rng.choice(("add", "multiply")), [shape, shape[rng.randrange(len(shape)):]], {}
+
+
+def reduction():
+    shape = any_shape()
+    return rng.choice(("sum", "mean", "max")), [shape], {"axis": [rng.randrange(len(shape))]}
+
+
+def softmax():
+    return "softmax", [any_shape()], {"axis": -1}
+
+
+def layer_norm():
+    shape = sizes(3)
+    return "layer_norm", [shape, shape[2:], shape[2:]], {"begin_norm_axis": 2}
+
+
+def concat():
+    shape = any_shape()
+    return "concat", [shape, shape], {"axis": rng.randrange(len(shape))}
+
+
+def conv3d():
+    n, c, m, *space = sizes(6)
+    return "conv3d", [[n, c, *space], [m, c, 3, 3, 3]], {}
+
+
+FAMILIES = [reshape, reshape, flatten, transpose, matmul, matmul, matmul_grad, unary, binary,
+            reduction, softmax, layer_norm, concat, conv3d]
+
+
+def tensor(shape, mesh, dims):
+    mapping = [-1] * len(shape)
+    for mesh_dim in range(len(mesh)):
+        if rng.random() < 0.6:
+            mapping[rng.choice(dims)] = mesh_dim
+    return {"shape": shape, "dims_mapping": mapping}
+
+
+def request():
+    op, shapes, attrs = rng.choice(FAMILIES)()
+    mesh = rng.choice(MESHES)
+    # A convolution refuses channels that its two inputs split differently.
+    inputs = [tensor(s, mesh, (0, 2) if op == "conv3d" else range(len(s))) for s in shapes]
+    fields = {"mesh": mesh, "op": op, "inputs": inputs, "attrs": attrs}
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def main(count):
+    # Told apart before they are named, so that no two ask the same question.
+    seen = set()
+    while len(seen) < count:
+        text = request()
+        if text not in seen:
+            seen.add(text)
+            print(f'{{"name":"r{len(seen)}",{text[1:]}')
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,183 @@
+"""Measures the build in build/ against its peers, and prints a Markdown table. See bench/run."""
+
+import argparse
+import filecmp
+import functools
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BINARY = ROOT / "build/shardlens"
+DATA = ROOT / "build/bench/data"
+
+# Paddle's C++ rules of November 2024 under callgrind. Counts do not depend on the machine's load.
+PADDLE_INSTRUCTIONS = {"reshape": 40_379, "matmul": 35_499, "conv3d": 42_251, "layer_norm": 61_326}
+QUESTION = [BINARY, "infer", "--op", "reshape", "--mesh", "dp=2,tp=4",
+            "--input", "8,2048,4096:dp,-1,tp", "--attr", "shape=8,2048,32,128"]
+
+
+def run(command, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    return subprocess.run([str(word) for word in command], check=True, text=True, **options).stdout
+
+
+def generated(script, count):
+    """The output of a generator, kept until the generator changes."""
+    source, path = ROOT / f"bench/{script}.py", DATA / f"{script}-{count}.json"
+    if not path.exists() or path.stat().st_mtime < source.stat().st_mtime:
+        with open(DATA / "unfinished", "w") as out:
+            run([sys.executable, source, count], stdout=out)
+        (DATA / "unfinished").rename(path)
+    return path
+
+
+def seconds(command, runs):
+    """The median wall time of the whole process, its output thrown away."""
+    run(["hyperfine", "--shell=none", "--style=none", "--warmup=1", f"--runs={runs}",
+         "--export-json", DATA / "times.json", shlex.join(map(str, command))],
+        stderr=subprocess.DEVNULL)
+    return json.loads((DATA / "times.json").read_text())["results"][0]["median"]
+
+
+def peak_megabytes(command, stdin=subprocess.DEVNULL):
+    run(["time", "-f", "%M", "-o", DATA / "memory", *command], stdin=stdin,
+        stdout=subprocess.DEVNULL)
+    return int((DATA / "memory").read_text()) * 1024 / 1e6
+
+
+@functools.cache
+def peer_timings():
+    return json.loads(run(shlex.split(args.peers))) if args.peers else None
+
+
+def instructions(op, calls):
+    run(["valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={DATA}/{op}.callgrind",
+         ROOT / "build/bench/shardlens_bench", "--repeat", op, calls])
+    return int(re.search(r"^totals: (\d+)", (DATA / f"{op}.callgrind").read_text(), re.M)[1])
+
+
+def duration(value):
+    return f"{value:.2f} s" if value >= 0.5 else f"{value * 1000:.1f} ms"
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def row_at_least(work, ours, theirs, ratio, target):
+    row(work, ours, theirs, f"{ratio:,.1f}×", f"{target}× or more", "yes" if ratio >= target else "no")
+
+
+def row_at_most(work, ours, theirs, ratio, target):
+    row(work, ours, theirs, f"{ratio:.2f}×", f"{target}× or less", "yes" if ratio <= target else "no")
+
+
+def row_against_peer(work, ours, fastest_peer, target):
+    if not peer_timings():
+        row(work, duration(ours), "not measured", "-", f"{target}× or more", "-")
+        return
+    theirs, name = fastest_peer(peer_timings())
+    row_at_least(work, duration(ours), f"{name}, {duration(theirs)}", theirs / ours, target)
+
+
+def measure_question():
+    def fastest(peers):
+        return min((peers[case]["wall_s"], "JAX" if case.startswith("jax") else "DTensor")
+                   for case in peers if "cold_reshape" in case)
+
+    row_against_peer("one reshape question, whole process", seconds(QUESTION, 300), fastest, 200)
+    peak = peak_megabytes(QUESTION)
+    row("its peak memory", f"{peak:.1f} MB", "-", "-", "under 16 MB", "yes" if peak < 16 else "no")
+
+
+def measure_rules():
+    for op, theirs in PADDLE_INSTRUCTIONS.items():
+        # The difference leaves out start-up and the building of the arguments.
+        ours = (instructions(op, 2000) - instructions(op, 1000)) / 1000
+        row_at_least(f"one {op} rule call", f"{ours:,.0f} instructions", f"Paddle, {theirs:,}",
+                     theirs / ours, 10)
+
+
+def infer(path, jobs):
+    return [BINARY, "infer", "--format", "jsonl", "--jobs", jobs, path]
+
+
+def require_same_output(requests):
+    outputs = {jobs: DATA / f"results-{jobs}" for jobs in (1, 2)}
+    for jobs, path in outputs.items():
+        with open(path, "w") as out:
+            run(infer(requests, jobs), stdout=out)
+    if not filecmp.cmp(*outputs.values(), shallow=False):
+        sys.exit(f"One job and two wrote different bytes: see {DATA}/results-*")
+    for path in outputs.values():
+        path.unlink()
+
+
+def measure_batch():
+    requests = generated("mixed_requests", args.requests)
+    require_same_output(requests)
+    jq, one, two = (seconds(command, args.runs) for command in
+                    (["jq", "-c", ".", requests], infer(requests, 1), infer(requests, 2)))
+    row_at_least(f"{args.requests:,} requests, one job", duration(one),
+                 f"`jq -c .`, {duration(jq)}", jq / one, 2.5)
+    row_at_least("the same with two jobs, identical bytes", duration(two),
+                 f"one job, {duration(one)}", one / two, 1.7)
+
+
+def measure_memory():
+    def piped(*producer):
+        with subprocess.Popen(map(str, producer), stdout=subprocess.PIPE) as source:
+            return peak_megabytes(infer("-", 2), stdin=source.stdout)
+
+    requests, few = generated("mixed_requests", args.requests), args.requests // 100
+    short = statistics.median(piped("head", "-n", few, requests) for _ in range(args.runs))
+    long = piped("cat", *[requests] * 10)
+    row_at_most(f"peak memory, {10 * args.requests:,} lines through a pipe", f"{long:.1f} MB",
+                f"{few:,} lines, {short:.1f} MB", long / short, 1.2)
+
+
+def measure_graph():
+    def shardy(peers):
+        return peers["jax_llama32_propagation_only"]["propagate_s"], "Shardy's propagation"
+
+    commands = [[BINARY, "graph", generated("llama_graph", layers)] for layers in (32, 320)]
+    small, large = (seconds(command, 5 * args.runs) for command in commands)
+    row_against_peer("a 32-layer Llama graph, whole process", small, shardy, 25)
+    row_at_most("320 layers", duration(large), f"32 layers, {duration(small)}", large / small, 12)
+    small, large = map(peak_megabytes, commands)
+    row_at_most("peak memory, 320 layers", f"{large:.1f} MB", f"32 layers, {small:.1f} MB",
+                large / small, 12)
+
+
+def describe_machine(load):
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    parts = [f"{model[1] if model else os.uname().machine}, {os.cpu_count()} cores",
+             f"load {load:.2f} at the start", run(["jq", "--version"]).strip()]
+    if peer_timings.cache_info().currsize and peer_timings():
+        parts += [f"{name} {peer_timings()[name]}" for name in ("torch", "jax")]
+    return "; ".join(parts)
+
+
+PARTS = {"question": measure_question, "rules": measure_rules, "batch": measure_batch,
+         "memory": measure_memory, "graph": measure_graph}
+
+parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+parser.add_argument("--only", choices=PARTS, action="append", help="measure just these parts")
+parser.add_argument("--peers", metavar="COMMAND", help="prints DTensor's and JAX's timings as JSON")
+parser.add_argument("--requests", type=int, default=1_000_000, help="the size of the batch")
+parser.add_argument("--runs", type=int, default=3, help="runs of each long command")
+args = parser.parse_args()
+
+DATA.mkdir(parents=True, exist_ok=True)
+load_at_start = os.getloadavg()[0]
+row("work", "shardlens", "compared with", "ratio", "target", "met")
+row(*["---"] * 6)
+for part in args.only or PARTS:
+    PARTS[part]()
+print(f"\n{describe_machine(load_at_start)}.")

@@ -1,0 +1,12 @@
+# Today's versions of the compiler and the four libraries; see docs/install.md.
+name: shardlens
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler
+  - cmake
+  - ninja
+  - cli11
+  - nlohmann_json
+  - spdlog
+  - catch2>=3
