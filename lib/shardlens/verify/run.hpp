@@ -1,0 +1,37 @@
+#pragma once
+
+#include "shardlens/core/call.hpp"
+#include "shardlens/verify/shards.hpp"
+
+// Runs one operator's reference kernel. Calls must be valid and have no run-time sizes.
+//
+// A gradient is the derivative of the forward kernel, so it takes `forward_inputs` as well: the
+// whole inputs of `forward_call_of(call)`. Only those are read that the gradient is not given, or
+// is given for their shape alone; one that is missing counts as zeros.
+
+namespace shardlens {
+
+/// For a gradient, whether its forward operator has one.
+bool has_kernel(const Signature& signature);
+
+/// Random inputs that suit a forward call: indices in range, positive numbers for a logarithm.
+Arrays random_inputs(const Call& call, Random& random);
+
+/// The plain result. An output that the operator leaves undefined is absent, or left off the end.
+/// Throws an Error if there is no kernel or it cannot take these inputs.
+Arrays run_unsplit(const Call& call, const Arrays& inputs, const Arrays& forward_inputs = {});
+
+struct DeviceRun {
+  std::vector<std::optional<Shards>> outputs;
+  /// Set, in place of the outputs, if a device cannot run, or if a gradient is given a saved
+  /// output that is not what the forward kernel makes on that device.
+  std::optional<Counterexample> failure;
+};
+
+/// Runs the kernel on each device's shards, with no communication. The layouts must be legal.
+/// Inputs that are passed for their shape alone may be absent.
+DeviceRun run_on_devices(const Call& call, const Mesh& mesh, const Layouts& layouts,
+                         const std::vector<std::optional<Shards>>& inputs,
+                         const Arrays& forward_inputs = {});
+
+}  // namespace shardlens

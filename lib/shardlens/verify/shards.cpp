@@ -1,0 +1,236 @@
+#include "shardlens/verify/shards.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace shardlens {
+namespace {
+
+/// The narrowest kind of number that an array holds; its terms are of the same kind.
+enum class TermKind : std::uint8_t { kTruth, kWhole, kReal };
+
+TermKind term_kind_of(const Array& array) {
+  TermKind kind = TermKind::kTruth;
+  for (const double value : array.values) {
+    if (value != std::trunc(value)) return TermKind::kReal;
+    if (value != 0 && value != 1) kind = TermKind::kWhole;
+  }
+  return kind;
+}
+
+double term_magnitude(TermKind kind, Random& random) {
+  return kind == TermKind::kReal ? random.between(0.25, 3)
+                                 : static_cast<double>(1 + random.below(3));
+}
+
+/// A random term for a device other than the one that makes the reduction come out right.
+double free_term(double value, Reduction reduction, TermKind kind, Random& random) {
+  const double step = term_magnitude(kind, random);
+  const bool truth = kind == TermKind::kTruth;
+  switch (reduction) {
+    case Reduction::kSum:
+    case Reduction::kAvg: return random.sign() * step;
+    case Reduction::kProd: return random.sign() * (kind == TermKind::kReal ? step : 1);
+    case Reduction::kMax: return truth ? 0 : value - step;
+    case Reduction::kMin: return truth ? 1 : value + step;
+    case Reduction::kAny: return random.chance(0.25) ? value : 0;
+    case Reduction::kAll: return random.chance(0.25) ? value : 1;
+  }
+  return value;
+}
+
+std::vector<Array> random_terms(const Array& whole, Size count, Reduction reduction,
+                                Random& random) {
+  const TermKind kind = term_kind_of(whole);
+  std::vector<Array> terms;
+  for (Size i = 0; i < count; ++i) terms.emplace_back(whole.shape);
+  for (Size at = 0; at < whole.count(); ++at) {
+    const double value = whole.values[at];
+    double rest = reduction == Reduction::kAvg ? value * static_cast<double>(count) : value;
+    const Size keeper = random.below(count);
+    for (Size i = 0; i < count; ++i) {
+      if (i == keeper) continue;
+      const double term = terms[i].values[at] = free_term(value, reduction, kind, random);
+      if (reduction == Reduction::kSum || reduction == Reduction::kAvg) rest -= term;
+      if (reduction == Reduction::kProd) rest /= term;
+    }
+    terms[keeper].values[at] = rest;
+  }
+  return terms;
+}
+
+/// The partial mesh dims with the one that is reduced last in front.
+MeshDims outermost_first(const PartialStatus& partial) {
+  const MeshDims ascending(partial.dims());
+  MeshDims dims;
+  for (int i = ascending.size() - 1; i >= 0; --i) dims.push_back(ascending[i]);
+  return dims;
+}
+
+double combine_terms(double a, double b, Reduction reduction) {
+  if (std::isnan(a) || std::isnan(b)) return a + b;
+  switch (reduction) {
+    case Reduction::kSum:
+    case Reduction::kAvg: return a + b;
+    case Reduction::kProd: return a * b;
+    case Reduction::kMax: return std::max(a, b);
+    case Reduction::kMin: return std::min(a, b);
+    case Reduction::kAny: return a != 0 || b != 0 ? 1 : 0;
+    case Reduction::kAll: return a != 0 && b != 0 ? 1 : 0;
+  }
+  return a;
+}
+
+Array reduce_owed(const Shards& shards, const PartialStatus& owed, const Mesh& mesh, Size device) {
+  if (owed.empty()) return shards[device];
+  const MeshDim last = outermost_first(owed)[0];
+  PartialStatus earlier = owed;
+  earlier.erase(last);
+  std::vector<Array> terms;
+  for (const Size peer : peers_along({last}, mesh, device)) {
+    terms.push_back(reduce_owed(shards, earlier, mesh, peer));
+  }
+  return reduce_terms(terms, owed[last]);
+}
+
+/// The first of the devices that differ from this one only along `dims`.
+Size first_along(MeshDimSet dims, const Mesh& mesh, Size device) {
+  Coordinates at = mesh.coordinates(device);
+  for (const MeshDim dim : dims) at[dim.index()] = 0;
+  return mesh.device_at(at);
+}
+
+Counterexample shape_mismatch(std::string_view name, Size device, Shape expected, Shape found) {
+  return {.kind = Counterexample::Kind::kShape,
+          .tensor = std::string(name),
+          .device = device,
+          .expected_shape = std::move(expected),
+          .found_shape = std::move(found)};
+}
+
+std::vector<Region> regions_by_device(const Shape& shape, const DistAttr& dist, const Mesh& mesh) {
+  std::vector<Region> regions;
+  for (const Index& at : Indices(mesh.shape())) {
+    regions.push_back(shard_region(shape, dist.dims_mapping, mesh, at));
+  }
+  return regions;
+}
+
+}  // namespace
+
+std::vector<Size> peers_along(const MeshDims& dims, const Mesh& mesh, Size device) {
+  Shape sizes;
+  for (const MeshDim dim : dims) sizes.push_back(mesh.size(dim));
+  Coordinates at = mesh.coordinates(device);
+  std::vector<Size> peers;
+  for (const Index& place : Indices(sizes)) {
+    for (int i = 0; i < dims.size(); ++i) at[dims[i].index()] = place[i];
+    peers.push_back(mesh.device_at(at));
+  }
+  return peers;
+}
+
+Shards cut(const Array& whole, const DistAttr& dist, const Mesh& mesh, Random& random) {
+  const MeshDims owing = outermost_first(dist.partial);
+  std::vector<Array> terms{whole};
+  for (const MeshDim dim : owing) {
+    std::vector<Array> finer;
+    for (const Array& term : terms) {
+      for (Array& part : random_terms(term, mesh.size(dim), dist.partial[dim], random)) {
+        finer.push_back(std::move(part));
+      }
+    }
+    terms = std::move(finer);
+  }
+  Shards shards;
+  for (const Index& at : Indices(mesh.shape())) {
+    Size term = 0;
+    for (const MeshDim dim : owing) term = term * mesh.size(dim) + at[dim.index()];
+    shards.push_back(terms[term].part(shard_region(whole.shape, dist.dims_mapping, mesh, at)));
+  }
+  return shards;
+}
+
+Array reduce_terms(const std::vector<Array>& terms, Reduction reduction) {
+  Array total = terms.front();
+  for (Size at = 0; at < total.count(); ++at) {
+    double& value = total.values[at];
+    for (std::size_t i = 1; i < terms.size(); ++i) {
+      value = combine_terms(value, terms[i].values[at], reduction);
+    }
+    if (reduction == Reduction::kAvg) value /= static_cast<double>(terms.size());
+  }
+  return total;
+}
+
+std::optional<Counterexample> compare_shard(std::string_view name, const Array& expected,
+                                            const Array& found, const Region& region, Size device,
+                                            double tolerance) {
+  if (found.shape != expected.shape) {
+    return shape_mismatch(name, device, expected.shape, found.shape);
+  }
+  if (found.values == expected.values) return std::nullopt;
+  // Rounding grows with the numbers that were added up, of which the largest result is a guide.
+  double scale = 1;
+  for (const double value : expected.values) {
+    if (std::isfinite(value)) scale = std::max(scale, std::abs(value));
+  }
+  Size next = 0;
+  for (const Index& at : Indices(expected.shape)) {
+    const double want = expected.values[next];
+    const double got = found.values[next++];
+    if (want == got || std::abs(want - got) <= tolerance * scale) continue;
+    if (std::isnan(want) && std::isnan(got)) continue;
+    return Counterexample{.tensor = std::string(name),
+                          .device = device,
+                          .element = within(region, at),
+                          .expected = want,
+                          .found = got};
+  }
+  return std::nullopt;
+}
+
+std::variant<Array, Counterexample> join_shards(std::string_view name, const Shape& shape,
+                                                const Shards& shards, const DistAttr& dist,
+                                                const Mesh& mesh, double tolerance) {
+  const std::vector<Region> regions = regions_by_device(shape, dist, mesh);
+  const MeshDimSet unsplit = mesh.dims() - dist.split_dims();
+  for (Size device = 0; device < mesh.device_count(); ++device) {
+    if (shards[device].shape == shape_of(regions[device])) continue;
+    return shape_mismatch(name, device, shape_of(regions[device]), shards[device].shape);
+  }
+  Array whole(shape);
+  for (Size device = 0; device < mesh.device_count(); ++device) {
+    const Size original = first_along(unsplit - dist.partial.dims(), mesh, device);
+    if (auto example = compare_shard(name, shards[original], shards[device], regions[device],
+                                     device, tolerance)) {
+      example->kind = Counterexample::Kind::kReplica;
+      example->other_device = original;
+      return *example;
+    }
+    if (first_along(unsplit, mesh, device) != device) continue;
+    whole.set_part(regions[device], reduce_owed(shards, dist.partial, mesh, device));
+  }
+  return whole;
+}
+
+std::optional<Counterexample> compare_shards(std::string_view name, const Array& expected,
+                                             const Shards& shards, const DistAttr& dist,
+                                             const Mesh& mesh, double tolerance) {
+  const auto joined = join_shards(name, expected.shape, shards, dist, mesh, tolerance);
+  if (const auto* example = std::get_if<Counterexample>(&joined)) return *example;
+  const Region everything(expected.rank());
+  auto example = compare_shard(name, expected, std::get<Array>(joined), everything, 0, tolerance);
+  if (!example) return std::nullopt;
+  example->partial = dist.partial;
+  for (const Region& region : regions_by_device(expected.shape, dist, mesh)) {
+    const auto holds = [](const Range& range, Size at) {
+      return range.begin <= at && at < range.end;
+    };
+    if (std::equal(region.begin(), region.end(), example->element.begin(), holds)) break;
+    ++example->device;
+  }
+  return example;
+}
+
+}  // namespace shardlens

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <variant>
+
+#include "shardlens/verify/counterexample.hpp"
+#include "shardlens/verify/random.hpp"
+
+namespace shardlens {
+
+/// What each device holds of one tensor, by row-major position in the mesh.
+using Shards = std::vector<Array>;
+
+/// Well above the rounding of doubles, and far below any real mistake.
+inline constexpr double kDefaultTolerance = 1e-9;
+
+/// Spreads a value as a legal `dist` says. A partial becomes random terms that differ in size and
+/// sign and reduce to the value; whole numbers get whole terms. `any` and `all` need 0s and 1s.
+Shards cut(const Array& whole, const DistAttr& dist, const Mesh& mesh, Random& random);
+
+/// Combines arrays of one shape, of which there is at least one, element by element.
+Array reduce_terms(const std::vector<Array>& terms, Reduction reduction);
+
+/// The devices that differ from `device` only along `dims`, in the order of their shards.
+std::vector<Size> peers_along(const MeshDims& dims, const Mesh& mesh, Size device);
+
+/// The value of `shape` that the shards stand for, with what is owed reduced, lowest mesh dim
+/// first. A shard of the wrong shape, or replicas that disagree, give a counterexample instead.
+std::variant<Array, Counterexample> join_shards(std::string_view name, const Shape& shape,
+                                                const Shards& shards, const DistAttr& dist,
+                                                const Mesh& mesh,
+                                                double tolerance = kDefaultTolerance);
+
+/// Nothing if the shards, joined as `dist` says, are `expected`.
+std::optional<Counterexample> compare_shards(std::string_view name, const Array& expected,
+                                             const Shards& shards, const DistAttr& dist,
+                                             const Mesh& mesh,
+                                             double tolerance = kDefaultTolerance);
+
+/// Nothing if one device's `found` is `expected`, its share `region` of a tensor.
+std::optional<Counterexample> compare_shard(std::string_view name, const Array& expected,
+                                            const Array& found, const Region& region, Size device,
+                                            double tolerance = kDefaultTolerance);
+
+}  // namespace shardlens

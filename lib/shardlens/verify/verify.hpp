@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "shardlens/core/call.hpp"
+#include "shardlens/verify/counterexample.hpp"
+
+namespace shardlens {
+
+namespace limits {
+
+/// Elements made and visited by a simulation at the real sizes, past which a twin is run instead.
+inline constexpr Size kRealSizeSteps = 1'000'000;
+/// The same for the twin, past which the verdict is `unverified`.
+inline constexpr Size kTwinSteps = 20'000'000;
+
+}  // namespace limits
+
+struct VerifyOptions {
+  std::uint64_t seed = 0;
+  /// Lower it to send smaller calls to a twin.
+  Size real_size_steps = limits::kRealSizeSteps;
+};
+
+/// A smaller call and mesh that stand in for real ones. For a gradient, the call is the forward.
+struct Twin {
+  Mesh mesh;
+  Call call;
+};
+
+struct Verdict {
+  enum class Kind : std::uint8_t { kSound, kWrong, kUnverified };
+
+  Kind kind = Kind::kUnverified;
+  /// Whole sentences: what was run, the counterexample, or why nothing could be run.
+  std::string reason;
+  /// In the twin's sizes and devices, if there is one. An illegal layout has none.
+  std::optional<Counterexample> counterexample;
+  std::optional<Twin> twin;
+
+  [[nodiscard]] bool sound() const { return kind == Kind::kSound; }
+};
+
+/// `sound`, `wrong` or `unverified`.
+std::string_view name_of(Verdict::Kind kind);
+
+/// Whether a valid call, run shard by shard in these layouts, computes what it does unsplit.
+/// The layouts of the call's own tensors are not read.
+Verdict verify(const Call& call, const Mesh& mesh, const Layouts& layouts,
+               const VerifyOptions& options = {});
+
+}  // namespace shardlens
