@@ -35,6 +35,7 @@ add_custom_command(
   VERBATIM)
 
 add_library(shardlens_onnx_messages OBJECT ${generated}/onnx/onnx.pb.cc)
+set_target_properties(shardlens_onnx_messages PROPERTIES UNITY_BUILD OFF)
 target_compile_features(shardlens_onnx_messages PRIVATE cxx_std_20)
 target_include_directories(shardlens_onnx_messages SYSTEM
                            PUBLIC ${generated} ${SHARDLENS_PROTOBUF_INCLUDE})
