@@ -1,0 +1,138 @@
+#include "shardlens/io/json_writer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "shardlens/io/utf8.hpp"
+
+namespace shardlens {
+namespace {
+
+constexpr auto kPlainInJson = [] {
+  std::array<bool, 256> plain{};
+  for (std::size_t c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
+  return plain;
+}();
+
+void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t begin = at;
+    while (at < text.size() && kPlainInJson[static_cast<unsigned char>(text[at])]) ++at;
+    out.append(text.data() + begin, at - begin);
+    if (at == text.size()) break;
+    const char32_t c = next_code_point(text, at);
+    if (is_control(c)) {
+      append_escaped_control(out, c);
+    } else {
+      if (c == '"' || c == '\\') out += '\\';
+      append_utf8(out, c);
+    }
+  }
+  out += '"';
+}
+
+}  // namespace
+
+JsonWriter& JsonWriter::key(std::string_view name) {
+  value(name);
+  out_ += ':';
+  needs_comma_ = false;
+  after_key_ = true;
+  return *this;
+}
+
+JsonWriter& JsonWriter::value(std::string_view text) {
+  separate();
+  append_json_string(out_, text);
+  return *this;
+}
+
+JsonWriter& JsonWriter::value(double number) {
+  if (!std::isfinite(number)) return null();
+  separate();
+  append(out_, number);
+  return *this;
+}
+
+JsonWriter& JsonWriter::value(JsonValue parsed) {
+  switch (parsed.type()) {
+    case JsonType::kNull: return null();
+    case JsonType::kBool: return value(parsed.boolean());
+    case JsonType::kInteger: return value(parsed.integer());
+    case JsonType::kNumber: return value(parsed.number());
+    case JsonType::kText: return value(parsed.text());
+    case JsonType::kArray: return array(parsed.items());
+    case JsonType::kObject: break;
+  }
+  begin_object();
+  for (const JsonValue child : parsed.members()) member(child.key(), child);
+  return end_object();
+}
+
+JsonWriter& JsonWriter::literal(std::string_view text) {
+  separate();
+  out_ += text;
+  return *this;
+}
+
+JsonWriter& JsonWriter::open(char bracket, bool on_one_line) {
+  separate();
+  out_ += bracket;
+  needs_comma_ = false;
+  if (layout_ == JsonLayout::kDiffable) {
+    open_.push_back({out_.size(), on_one_line || (!open_.empty() && open_.back().on_one_line)});
+  }
+  return *this;
+}
+
+JsonWriter& JsonWriter::close(char bracket) {
+  if (layout_ == JsonLayout::kDiffable) {
+    const Container closed = open_.back();
+    open_.pop_back();
+    const bool has_object = bracket == '}' || closed.holds_object;
+    if (has_object && !open_.empty()) open_.back().holds_object = true;
+    if (needs_comma_ && !closed.on_one_line && (has_object || !join_lines_from(closed.begin))) {
+      new_line();
+    }
+  }
+  out_ += bracket;
+  needs_comma_ = true;
+  return *this;
+}
+
+void JsonWriter::separate_lines() {
+  if (needs_comma_) out_ += ',';
+  if (std::exchange(after_key_, false)) {
+    out_ += ' ';
+  } else if (!open_.empty() && !open_.back().on_one_line) {
+    new_line();
+  } else if (needs_comma_) {
+    out_ += ' ';
+  }
+}
+
+void JsonWriter::new_line() {
+  out_ += '\n';
+  out_.append(2 * static_cast<std::size_t>(open_.size()), ' ');
+}
+
+/// Puts the items of an array on one line, if they are short enough for it.
+bool JsonWriter::join_lines_from(std::size_t begin) {
+  constexpr std::size_t kLongestWithText = 60;
+  constexpr std::size_t kLongestOfNumbers = 200;
+  std::string joined;
+  for (std::size_t line = begin; line < out_.size() && joined.size() <= kLongestOfNumbers;) {
+    const std::size_t first = out_.find_first_not_of(' ', line + 1);
+    line = std::min(out_.find('\n', first), out_.size());
+    if (!joined.empty()) joined += ' ';
+    joined.append(out_, first, line - first);
+  }
+  const bool has_text = joined.find('"') != std::string::npos;
+  if (joined.size() > (has_text ? kLongestWithText : kLongestOfNumbers)) return false;
+  out_.replace(begin, std::string::npos, joined);
+  return true;
+}
+
+}  // namespace shardlens

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "shardlens/core/text.hpp"
+#include "shardlens/io/json_value.hpp"
+
+namespace shardlens {
+
+enum class JsonLayout : std::uint8_t {
+  kCompact,   ///< One line, no spaces.
+  kDiffable,  ///< A member or an item to a line, but short arrays on one line.
+};
+
+/// Appends JSON to a string. Whatever the text that it is given, the result is valid UTF-8.
+///
+///   json.begin_object().member("op", name).key("sizes").array(sizes).end_object();
+class JsonWriter {
+ public:
+  JsonWriter(std::string& out, JsonLayout layout) : out_(out), layout_(layout) {}
+
+  JsonWriter& begin_object() { return open('{', false); }
+  /// An object that stays on one line in either layout, with all that is in it.
+  JsonWriter& begin_inline_object() { return open('{', true); }
+  JsonWriter& end_object() { return close('}'); }
+  JsonWriter& begin_array() { return open('[', false); }
+  JsonWriter& end_array() { return close(']'); }
+  JsonWriter& key(std::string_view name);
+
+  JsonWriter& null() { return literal("null"); }
+  JsonWriter& value(std::string_view text);
+  /// One that is not finite is written as `null`.
+  JsonWriter& value(double number);
+  template <std::integral Integer>
+  JsonWriter& value(Integer number) {
+    if constexpr (std::same_as<Integer, bool>) {
+      return literal(number ? "true" : "false");
+    } else {
+      separate();
+      append_integer(out_, static_cast<std::int64_t>(number));
+      return *this;
+    }
+  }
+  /// A copy of a parsed value.
+  JsonWriter& value(JsonValue parsed);
+
+  template <typename Value>
+  JsonWriter& member(std::string_view name, const Value& content) {
+    return key(name).value(content);
+  }
+  /// An array of anything that `value` takes.
+  template <typename Range>
+  JsonWriter& array(const Range& items) {
+    begin_array();
+    for (const auto& item : items) value(item);
+    return end_array();
+  }
+
+ private:
+  struct Container {
+    std::size_t begin = 0;
+    bool on_one_line = false;
+    bool holds_object = false;
+  };
+
+  JsonWriter& open(char bracket, bool on_one_line);
+  JsonWriter& close(char bracket);
+  JsonWriter& literal(std::string_view text);
+  /// Writes what comes between the last thing written and a new key or item.
+  void separate() {
+    if (layout_ == JsonLayout::kDiffable) {
+      separate_lines();
+    } else if (needs_comma_) {
+      out_ += ',';
+    }
+    needs_comma_ = true;
+  }
+  void separate_lines();
+  void new_line();
+  bool join_lines_from(std::size_t begin);
+
+  std::string& out_;
+  JsonLayout layout_;
+  bool needs_comma_ = false;
+  bool after_key_ = false;
+  /// Kept for the diffable layout only.
+  SmallVector<Container, 8> open_;
+};
+
+}  // namespace shardlens
