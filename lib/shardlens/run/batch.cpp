@@ -1,0 +1,76 @@
+#include "shardlens/run/batch.hpp"
+
+#include "shardlens/run/result_printer.hpp"
+
+namespace shardlens {
+namespace {
+
+struct BatchRun {
+  const Console& console;
+  const Handler& handler;
+  ResultPrinter printer;
+  Tally tally;
+};
+
+class ReplyParcel : public Parcel {
+ public:
+  ReplyParcel(BatchRun& batch, const Source& source, bool in_list)
+      : batch_(batch), source_(source), in_list_(in_list) {}
+
+  void process(const Entry& entry, const JsonDocument& document) override {
+    if (!source_.path.empty()) batch_.console.log("request at ", source_.path, ':', entry.line);
+    Reply reply(text_, batch_.console);
+    const Status status = batch_.handler(document.root(), reply);
+    results_.push_back({text_.size(), status, false});
+  }
+
+  void refuse(const Entry& entry, const LocatedError& error) override {
+    batch_.console.log("refused: ", name_of(error.code()));
+    text_.resize(results_.empty() ? 0 : results_.back().end);
+    append_refusal(text_, batch_.console, error, entry.name);
+    results_.push_back({text_.size(), Status::kBadInput, true});
+  }
+
+  void deliver() override {
+    if (in_list_) batch_.printer.expect_list();
+    std::size_t begin = 0;
+    for (const Result& result : results_) {
+      const std::string_view text = std::string_view(text_).substr(begin, result.end - begin);
+      if (result.refused) {
+        batch_.printer.add_refusal(text);
+      } else {
+        batch_.printer.add(text);
+      }
+      batch_.tally.add(result.status);
+      begin = result.end;
+    }
+    batch_.printer.flush();
+  }
+
+ private:
+  struct Result {
+    /// Where its text ends in `text_`.
+    std::size_t end;
+    Status status;
+    bool refused;
+  };
+
+  BatchRun& batch_;
+  const Source& source_;
+  bool in_list_;
+  std::string text_;
+  std::vector<Result> results_;
+};
+
+}  // namespace
+
+Tally run_batch(const BatchInput& input, const Console& console, const Handler& handler) {
+  BatchRun batch{console, handler, ResultPrinter(console)};
+  run_pipeline(input, console, [&](const Source& source, bool in_list) {
+    return std::make_unique<ReplyParcel>(batch, source, in_list);
+  });
+  batch.printer.finish();
+  return batch.tally;
+}
+
+}  // namespace shardlens

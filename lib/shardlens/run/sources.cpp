@@ -1,0 +1,81 @@
+#include "shardlens/run/sources.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "shardlens/io/files.hpp"
+
+namespace shardlens {
+namespace {
+
+bool names_request_file(const std::filesystem::path& path) {
+  const std::string name = '.' + to_lower(path.filename().native());
+  if (name.ends_with(".golden.json") || name.ends_with(".plan.json")) return false;
+  return name.ends_with(".json") || name.ends_with(".jsonl");
+}
+
+Source faulty_folder(const std::string& path, ErrorCode code, std::string message) {
+  return {path, true, in_file(Error(code, {}, std::move(message)), path)};
+}
+
+class FolderSearch {
+ public:
+  explicit FolderSearch(std::vector<Source>& found) : found_(found) {}
+
+  void search(const std::filesystem::path& folder) {
+    std::error_code failure;
+    // A link back to a folder above would otherwise be followed for ever.
+    if (!visited_.insert(std::filesystem::canonical(folder, failure)).second) return;
+    std::vector<std::filesystem::path> entries;
+    for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+         entry.increment(failure)) {
+      if (!entry->path().filename().native().starts_with('.')) entries.push_back(entry->path());
+    }
+    if (failure) {
+      found_.push_back(
+          faulty_folder(folder, ErrorCode::kIo, cat("Cannot search it: ", failure.message(), '.')));
+    }
+    std::sort(entries.begin(), entries.end());
+    for (const std::filesystem::path& entry : entries) visit(entry);
+  }
+
+ private:
+  void visit(const std::filesystem::path& entry) {
+    // A broken link is kept, so that reading it reports the fault. A pipe would hang the run.
+    std::error_code broken;
+    const std::filesystem::file_status status = std::filesystem::status(entry, broken);
+    if (is_directory(status)) {
+      search(entry);
+    } else if (names_request_file(entry) && (broken || is_regular_file(status))) {
+      found_.push_back({entry, true});
+    }
+  }
+
+  std::vector<Source>& found_;
+  std::set<std::filesystem::path> visited_;
+};
+
+}  // namespace
+
+std::vector<Source> find_sources(const std::vector<std::string>& paths) {
+  if (paths.empty()) return {{std::string(kStandardInput)}};
+  std::vector<Source> sources;
+  for (const std::string& path : paths) {
+    std::error_code reported_when_read;
+    if (path == kStandardInput || !std::filesystem::is_directory(path, reported_when_read)) {
+      sources.push_back({path});
+      continue;
+    }
+    const std::size_t before = sources.size();
+    FolderSearch(sources).search(path);
+    if (sources.size() == before) {
+      sources.push_back(
+          faulty_folder(path, ErrorCode::kInvalidRequest,
+                        "The folder is empty: it holds no *.json or *.jsonl requests."));
+    }
+  }
+  return sources;
+}
+
+}  // namespace shardlens
