@@ -2,7 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-if(sources)
 add_executable(shardlens_cli ${sources})
 shardlens_target(shardlens_cli)
 set_target_properties(shardlens_cli PROPERTIES OUTPUT_NAME shardlens
@@ -12,4 +11,3 @@ shardlens_optimise_at_link_time(shardlens_cli)
 set_target_properties(shardlens_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 shardlens_precompile(shardlens_cli <algorithm> <filesystem> <functional> <map> <memory> <optional>
                      <span> <string> <variant> <vector>)
-endif()
