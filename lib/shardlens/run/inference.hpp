@@ -1,0 +1,37 @@
+#pragma once
+
+#include "shardlens/ops/infer.hpp"
+#include "shardlens/run/console.hpp"
+
+namespace shardlens {
+
+struct InferOptions {
+  RuleSet rules = RuleSet::kDefault;
+};
+
+/// Whether a JSON result has its explanation.
+enum class Prose : std::uint8_t { kOmitted, kIncluded };
+
+/// One request with its answer: all that `infer` prints and `check` compares.
+class Inference {
+ public:
+  /// Throws an Error to refuse. The document must outlive this.
+  Inference(JsonValue document, const InferOptions& options);
+
+  [[nodiscard]] const Mesh& mesh() const { return request_.mesh; }
+
+  void log_steps(const Console& console) const;
+  void write_json(JsonWriter& json, Prose prose) const;
+  void write_text(std::string& out, const Style& style) const;
+
+ private:
+  std::string_view name_;
+  Request request_;
+  Answer answer_;
+};
+
+/// The Handler of `infer`.
+Status reply_with_inference(JsonValue document, const InferOptions& options, const Console& console,
+                            Reply& reply);
+
+}  // namespace shardlens
