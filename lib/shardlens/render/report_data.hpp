@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "shardlens/graph/sharded_model.hpp"
+
+namespace shardlens {
+
+/// The JSON that the scripts of the HTML report read. It is private to them, and may change.
+std::string report_data(const ShardedModel& sharded, std::string_view title);
+
+}  // namespace shardlens
