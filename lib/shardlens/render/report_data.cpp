@@ -75,7 +75,7 @@ class ReportWriter {
     json_.key("local_shape").array(local_shape(tensor.shape, mapping, sharded_.mesh));
     json_.member("bytes", local_bytes(tensor.shape, tensor.dtype, mapping, sharded_.mesh));
     objects("sources", placed.sources.size(), [&](int i) {
-      const Source& source = placed.sources[i];
+      const auto& source = placed.sources[i];
       json_.member("mesh_dim", source.mesh_dim.index()).member("from", source.from);
       json_.member("text", source_text(sharded_, id, source));
     });
