@@ -60,6 +60,8 @@ class Call {
   [[nodiscard]] int axis(std::string_view name, int rank) const;
   /// Likewise for a list, in its own order. Refuses a dim that is named twice.
   [[nodiscard]] Axes axes(std::string_view name, int rank) const;
+  /// Likewise for one value of the attribute.
+  [[nodiscard]] int to_axis(std::string_view name, std::int64_t value, int rank) const;
   /// A text attribute as its position in `choices`, in any letter case.
   [[nodiscard]] int choice(std::string_view name,
                            std::initializer_list<std::string_view> choices) const;
@@ -87,7 +89,6 @@ class Call {
     return std::get<T>(present(name));
   }
   [[nodiscard]] const AttributeValue& present(std::string_view name) const;
-  [[nodiscard]] int to_axis(std::string_view name, std::int64_t value, int rank) const;
   [[nodiscard]] Error attribute_error(std::string_view name, const std::string& reason) const;
   [[nodiscard]] Error shape_error(int index, const std::string& reason) const;
   [[noreturn]] void refuse_rank(int index, int least, int most, std::string_view form) const;

@@ -34,12 +34,13 @@ Call forward_call_of(const Call& gradient) {
       first_out_grad = &gradient.input(i);
     }
   }
-  if (signature.recover_inputs != nullptr) signature.recover_inputs(gradient, inputs);
+  Attributes attributes = gradient.attributes();
+  if (signature.recover_forward != nullptr) signature.recover_forward(gradient, inputs, attributes);
   for (int i = 0; i < length(inputs) && first_out_grad != nullptr; ++i) {
     if (inputs[i] || forward.inputs.parameter_at(i, length(inputs)).optional) continue;
     inputs[i] = Tensor(first_out_grad->shape, first_out_grad->dtype);
   }
-  return {forward, std::move(inputs), gradient.attributes()};
+  return {forward, std::move(inputs), std::move(attributes)};
 }
 
 }  // namespace shardlens

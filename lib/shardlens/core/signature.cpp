@@ -114,6 +114,8 @@ Signature parse_gradient_signature(const Signature& forward, std::string_view te
   strip_suffix(stem, "_");
   Signature signature = parse_signature(cat(stem, "_grad"), tensors, "");
   signature.attributes = forward.attributes;
+  // What the forward call cannot do without, it asks for itself.
+  for (AttributeSpec& attribute : signature.attributes) attribute.required = false;
   signature.forward = &forward;
   for (Parameter& input : signature.inputs) input.link = link_to(forward, input.name);
   for (Parameter& output : signature.outputs) output.link = link_to(forward, output.name);

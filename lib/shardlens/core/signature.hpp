@@ -61,8 +61,8 @@ struct AttributeSpec {
 
 /// An operator's arguments and results, and nothing of how they are sharded.
 struct Signature {
-  /// Fills in the forward inputs that a gradient is not given. `inputs` has those that it is.
-  using RecoverInputs = void (*)(const Call& gradient, Tensors& inputs);
+  /// Adds the forward arguments that a gradient is not given to those that it is.
+  using RecoverForward = void (*)(const Call& gradient, Tensors& inputs, Attributes& attributes);
 
   std::string name;
   Parameters inputs;
@@ -70,8 +70,8 @@ struct Signature {
   Parameters outputs;
   /// For a gradient operator, the operator that it is the gradient of.
   const Signature* forward = nullptr;
-  /// For a gradient whose missing forward inputs are not simply shaped like its first `out_grad`.
-  RecoverInputs recover_inputs = nullptr;
+  /// For a gradient that lacks more than inputs that are shaped like its first `out_grad`.
+  RecoverForward recover_forward = nullptr;
   /// Position in the registry that owns this signature.
   int id = 0;
 };

@@ -38,8 +38,14 @@ AttributeValue example_value(std::string_view text, const ExampleSizes& sizes) {
 Call example_call(const Signature& signature, std::string_view text, const ExampleSizes& sizes) {
   Tensors inputs;
   Attributes attributes;
+  std::vector<GivenOutput> outputs;
+  bool after_arrow = false;
   for (const std::string_view word : split_outside_brackets(text, ' ')) {
-    if (const std::size_t equals = word.find('='); equals != std::string_view::npos) {
+    if (word == "->") {
+      after_arrow = true;
+    } else if (after_arrow) {
+      outputs.push_back({.shape = example_shape(word, sizes)});
+    } else if (const std::size_t equals = word.find('='); equals != std::string_view::npos) {
       attributes.push_back(
           {std::string(word.substr(0, equals)), example_value(word.substr(equals + 1), sizes)});
     } else if (const std::size_t bracket = word.find('['); bracket != std::string_view::npos) {
@@ -50,7 +56,7 @@ Call example_call(const Signature& signature, std::string_view text, const Examp
       inputs.emplace_back();
     }
   }
-  return {signature, std::move(inputs), std::move(attributes)};
+  return {signature, std::move(inputs), std::move(attributes), std::move(outputs)};
 }
 
 /// Splits one more dim of an input over `mesh_dim`, if the operator then leaves it so.
@@ -120,6 +126,7 @@ Call gradient_call_of(const Call& forward) {
       const Operand& operand = rule.operand({parameter.link.side, position});
       inputs.emplace_back();
       if (operand.present) inputs.back() = Tensor(operand.shape(), operand.dtype);
+      if (!parameter.list) break;
     }
   }
   return {gradient, std::move(inputs), forward.attributes()};

@@ -50,14 +50,11 @@ void gather_nd(RuleBuilder& rule, const Call& call) {
   call.require_rank(1, 1, kAnyRank, "its last dim holds the coordinates");
   const Dims x = rule.input(0);
   Dims index = rule.input(1);
-  const Size depth = index.back().size;
-  if (depth == kDynamic || depth > x.size()) {
-    call.refuse_shape(1, "its last size must be known and at most the rank of x, ", x.size(), '.');
-  }
-  rule.keep_whole(x.slice(0, static_cast<int>(depth)), kIndexedAnywhere);
+  const int depth = coordinate_count(call, 1);
+  rule.keep_whole(x.slice(0, depth), kIndexedAnywhere);
   rule.keep_whole(index.back(), "it holds the coordinates of one element");
   index.pop_back();
-  rule.output(index + x.slice(static_cast<int>(depth), x.size()));
+  rule.output(index + x.slice(depth, x.size()));
   rule.moves_elements(0, 1);
 }
 

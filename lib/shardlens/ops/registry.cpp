@@ -12,9 +12,23 @@ namespace {
 class Registry {
  public:
   Registry() {
-    add("Views", view_operators());
+    add("Elementwise", elementwise_operators());
+    add("Other pointwise", pointwise_operators());
+    add("Reductions", reduction_operators());
+    add("Along an axis", axis_operators());
+    add("Products", product_operators());
     add("Convolutions", convolution_operators());
+    add("Vision", vision_operators());
+    add("Views", view_operators());
+    add("Resizing", resizing_operators());
+    add("Joining and cutting", joining_operators());
     add("Lookups", lookup_operators());
+    add("Scatters", scatter_operators());
+    add("Normalisation", normalisation_operators());
+    add("Losses", loss_operators());
+    add("Attention and experts", attention_operators());
+    add("Optimisers", optimiser_operators());
+    add("General", general_operators());
     // A current name wins over a legacy alias: `sum` is the reduction, not `add_n`.
     for (const Operator& op : operators_) {
       for (const std::string_view alias : op.aliases) {
@@ -61,7 +75,7 @@ class Registry {
     const OperatorSpec& spec = *forward.spec;
     Operator& op =
         add(forward.family, spec, parse_gradient_signature(forward.signature, spec.gradient));
-    op.signature.recover_inputs = spec.recover_inputs;
+    op.signature.recover_forward = spec.recover_forward;
     const Parameters& inputs = op.signature.inputs;
     for (const std::string_view name : split_outside_brackets(spec.gradient_decided_by, ',')) {
       const auto found = std::find_if(inputs.begin(), inputs.end(),

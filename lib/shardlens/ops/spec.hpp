@@ -17,13 +17,14 @@ struct OperatorSpec {
   std::string_view attributes;
   void (*describe)(RuleBuilder& rule, const Call& call) = nullptr;
   /// Separated by `|`. Each is input shapes and then attributes: `[a,b] int64[c] - axis=0`, where
-  /// `-` is an absent input, `a` to `f` are free sizes, and `2ab` is a product.
+  /// `-` is an absent input, `a` to `f` are free sizes, and `2ab` is a product. Text with spaces
+  /// goes in parentheses, and given outputs after `->`.
   std::string_view examples;
   /// As `parse_gradient_signature` takes it, or empty if there is no gradient.
   std::string_view gradient;
   /// The gradient's inputs that decide its layouts, in order. Empty means all but the shape-only.
   std::string_view gradient_decided_by;
-  Signature::RecoverInputs recover_inputs = nullptr;
+  Signature::RecoverForward recover_forward = nullptr;
   /// Refuses given layouts that `infer` must not silently change. Forward only.
   void (*check_layouts)(const Request& request) = nullptr;
 };
@@ -49,5 +50,20 @@ std::span<const OperatorSpec> general_operators();
 
 /// For `require_rank`.
 inline constexpr int kAnyRank = limits::kTensorRank;
+
+/// How many leading dims of input 0 an index addresses, by the size of its last dim.
+inline int coordinate_count(const Call& call, int index) {
+  const Size depth = call.shape(index).back();
+  if (depth == kDynamic || depth > call.rank(0)) {
+    call.refuse_shape(index, "its last size must be known and at most the rank of x, ",
+                      call.rank(0), '.');
+  }
+  return static_cast<int>(depth);
+}
+
+/// Adds the `seed_offset` output of an operator that draws random numbers.
+inline void output_seed(RuleBuilder& rule) {
+  rule.output({rule.whole(2, "it is the state of the random numbers")}, DType::kInt64);
+}
 
 }  // namespace shardlens

@@ -136,11 +136,34 @@ void transpose(RuleBuilder& rule, const Call& call) {
   lower_view(rule, call.shape(0), permutation_view(permutation_of(call)));
 }
 
-void recover_transposed(const Call& gradient, Tensors& inputs) {
+void recover_transposed(const Call& gradient, Tensors& inputs, Attributes& /*attributes*/) {
   const Axes perm = permutation_of(gradient);
   Shape shape(perm.size());
   for (int dim = 0; dim < perm.size(); ++dim) shape[perm[dim]] = gradient.shape(0)[dim];
   inputs[0] = Tensor(shape, gradient.input(0).dtype);
+}
+
+/// Paddle's reshape_grad has no attributes: the two shapes say it all.
+void recover_target_shape(const Call& gradient, Tensors& /*inputs*/, Attributes& attributes) {
+  if (gradient.find("shape") != nullptr) return;
+  Shape target = gradient.shape(1);
+  for (int dim = 0; dim < std::min(target.size(), gradient.rank(0)); ++dim) {
+    if (target[dim] == kDynamic && gradient.shape(0)[dim] == kDynamic &&
+        std::count(target.begin(), target.end(), kDynamic) > 1) {
+      target[dim] = 0;
+    }
+  }
+  attributes.push_back({"shape", target});
+}
+
+/// Nor has flatten_grad: the merge starts where the shapes first differ.
+void recover_flatten_axes(const Call& gradient, Tensors& /*inputs*/, Attributes& attributes) {
+  const Shape& x = gradient.shape(0);
+  const Shape& out = gradient.shape(1);
+  if (!attributes.empty() || out.empty() || out.size() > x.size()) return;
+  const std::int64_t start =
+      std::mismatch(out.begin(), out.end() - 1, x.begin()).first - out.begin();
+  attributes = {{"start_axis", start}, {"stop_axis", start + x.size() - out.size()}};
 }
 
 constexpr std::string_view kViewGradient = "x:shape, out_grad -> x_grad";
@@ -153,13 +176,15 @@ constexpr OperatorSpec kViews[] = {
      .examples = "[a,b,cd] shape=[ab,c,d] | [a,b] shape=[b,a] | [a,1,bc] shape=[1,0,-1,c] | "
                  "[a,b,c] shape=[-1] | [2a,b] shape=[a,2b] | [] shape=[1,1]",
      .gradient = kViewGradient,
-     .gradient_decided_by = "x"},
+     .gradient_decided_by = "x",
+     .recover_forward = recover_target_shape},
     {.names = "flatten=flatten_contiguous_range",
      .tensors = "x -> out",
      .attributes = "start_axis=1, stop_axis=1",
      .describe = flatten,
      .examples = "[a,b,c] start_axis=1 stop_axis=2 | [a,1,b] start_axis=0 stop_axis=-1 | []",
-     .gradient = kViewGradient},
+     .gradient = kViewGradient,
+     .recover_forward = recover_flatten_axes},
     {.names = "squeeze=squeeze2",
      .tensors = "x -> out",
      .attributes = "axis|axes=[]",
@@ -178,7 +203,7 @@ constexpr OperatorSpec kViews[] = {
      .describe = transpose,
      .examples = "[a,b,c] perm=[2,0,1] | [a,b] perm=[-1,-2]",
      .gradient = "out_grad -> x_grad",
-     .recover_inputs = recover_transposed},
+     .recover_forward = recover_transposed},
     {.names = "transfer_layout",
      .tensors = "x -> out",
      .attributes = "src_layout:any=-1, dst_layout:any=-1",

@@ -60,6 +60,16 @@ void add_gradient_outputs(const Signature& signature, const Rule& forward, Rule&
   }
 }
 
+void check_one_gradient_per_output(const Call& call, const Rule& forward) {
+  const Signature& signature = call.signature();
+  if (!signature.forward->outputs.has_list()) return;
+  const int given = signature.inputs.back().list ? call.input_count() : 1;
+  if (given == forward.outputs.size()) return;
+  refuse(ErrorCode::kInvalidRequest, {"inputs"}, call.op(), " takes ", counted(given, "out_grad"),
+         " here, but the attributes give ", signature.forward->name, ' ',
+         counted(forward.outputs.size(), "output"), ". Make the two agree.");
+}
+
 }  // namespace
 
 void derive_gradient(const Call& gradient, const Rule& forward, std::span<const int> deciders,
@@ -70,6 +80,7 @@ void derive_gradient(const Call& gradient, const Rule& forward, std::span<const 
   const Linearity out_grads = bind_gradient_inputs(gradient, forward, builder);
   builder.finish();
   add_gradient_outputs(signature, forward, rule);
+  check_one_gradient_per_output(gradient, forward);
 
   rule.linear.push_back(out_grads);
   rule.passes_partial = forward.passes_partial;

@@ -42,6 +42,7 @@ class Propagation {
   }
 
   void offer_tensor(Slot slot, const DimsMapping& mapping) {
+    if (rule_.separate_inputs) taken_ = {};
     for (int dim = 0; dim < mapping.size(); ++dim) {
       if (!mapping[dim].empty()) offer({slot, dim}, mapping[dim]);
     }

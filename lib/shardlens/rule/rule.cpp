@@ -25,7 +25,9 @@ std::optional<Reduction> Rule::owed_over(Slot slot, FactorId factor) const {
   const bool owes = kind == FactorKind::kReduced
                         ? is_output != tensor.addend
                         : kind == FactorKind::kParallel && is_output && sums_missing_factors;
-  if (!owes || !tensor.present || dim_holding(tensor, factor)) return std::nullopt;
+  if (!owes || !tensor.present || tensor.self_contained || dim_holding(tensor, factor))
+    return std::nullopt;
+  if (separate_inputs && slot.index < outputs.size() - 1) return std::nullopt;
   return factors[factor].reduction;
 }
 

@@ -64,6 +64,8 @@ struct Operand {
   bool shape_only = false;
   /// An input that is added to a sum, such as a bias: it is partial wherever the sum is.
   bool addend = false;
+  /// An input that feeds only outputs with no factors but its own, so its gradient owes no sum.
+  bool self_contained = false;
 
   Operand() {}  // NOLINT(modernize-use-equals-default): see SmallVector's constructor.
   [[nodiscard]] int rank() const { return dims.size(); }
@@ -99,6 +101,9 @@ struct Rule {
   bool passes_partial = false;
   /// A gradient: an output that lacks a split factor is a partial sum over it, whatever its kind.
   bool sums_missing_factors = false;
+  /// Each input is worked on by itself, so several may use one mesh dim, and only the last output
+  /// reduces over their factors.
+  bool separate_inputs = false;
   /// Names for the first factors, where a user chose them.
   std::vector<std::string> factor_names;
   /// The tag of the output of `transfer_layout`.

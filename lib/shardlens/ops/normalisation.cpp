@@ -1,0 +1,135 @@
+#include "shardlens/ops/spec.hpp"
+#include "shardlens/ops/window.hpp"
+
+namespace shardlens {
+namespace {
+
+constexpr const char* kNormalised = "the statistics are taken over it";
+
+/// Normalises x over its dims from `first` on, and returns those before them.
+Dims normalise_from(RuleBuilder& rule, const Call& call, int first) {
+  const Dims x = rule.input(0);
+  const Dims row = x.slice(first, x.size());
+  rule.keep_whole(row, kNormalised);
+  for (int i = 1; i < call.input_count(); ++i) {
+    if (!call.has_input(i)) continue;
+    const bool flattened = call.rank(i) == 1 && row.size() > 1;
+    rule.input(i, flattened ? Dims{rule.whole(element_count(shape_of(row)), kNormalised)} : row);
+  }
+  rule.output(x);
+  return x.slice(0, first);
+}
+
+/// Statistics of half-precision values are kept in float32.
+DType statistics_dtype(const Call& call) {
+  return call.input(0).dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
+}
+
+void layer_norm(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 1, kAnyRank);
+  const Dims rows = normalise_from(rule, call, call.axis("begin_norm_axis", call.rank(0)));
+  rule.output(rows, statistics_dtype(call));
+  rule.output(rows, statistics_dtype(call));
+}
+
+void rms_norm(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 1, kAnyRank);
+  rule.output(normalise_from(rule, call, call.rank(0) - 1), statistics_dtype(call));
+}
+
+/// x, and the inputs after it, each of which has one value per channel.
+Dims per_channel_inputs(RuleBuilder& rule, const Call& call, int channel_dim) {
+  Dims x = rule.input(0);
+  for (int i = 1; i < call.input_count(); ++i) rule.input(i, {x[channel_dim]});
+  return x;
+}
+
+void batch_norm(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 2, 5, "batch, channels and any spatial dims");
+  const int channel_dim = ImageFormat(call, call.rank(0)).channel_dim();
+  const Dims x = per_channel_inputs(rule, call, channel_dim);
+  const bool frozen =
+      call.flag("use_global_stats") || (call.flag("is_test") && !call.flag("trainable_statistics"));
+  for (int dim = 0; dim < x.size() && !frozen; ++dim) {
+    if (dim != channel_dim) rule.keep_whole(x[dim], "in training the statistics are taken over it");
+  }
+  rule.output(x);
+  for (int i = 0; i < 4; ++i) rule.output({x[channel_dim]}, statistics_dtype(call));
+  rule.output_if(false, {});
+}
+
+void recover_running_statistics(const Call& gradient, Tensors& inputs, Attributes& /*attributes*/) {
+  constexpr int kSavedMean = 5;
+  inputs[1] = inputs[2] = Tensor(gradient.shape(kSavedMean), gradient.input(kSavedMean).dtype);
+}
+
+void group_norm(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 2, kAnyRank, "batch, channels and any spatial dims");
+  const int channel_dim = ImageFormat(call, call.rank(0)).channel_dim();
+  const Dims x = per_channel_inputs(rule, call, channel_dim);
+  const Size groups = call.integer("groups");
+  const Size channels = x[channel_dim].size;
+  if (groups < 1 || (channels != kDynamic && channels % groups != 0)) {
+    call.refuse_attribute("groups", "it must be positive and divide the ", channels, " channels.");
+  }
+  rule.keep_whole(x.slice(1, x.size()), kNormalised);
+  rule.output(x);
+  const Dims statistics{x[0], rule.whole(groups, "the groups stay together")};
+  rule.output(statistics, statistics_dtype(call));
+  rule.output(statistics, statistics_dtype(call));
+}
+
+void instance_norm(RuleBuilder& rule, const Call& call) {
+  call.require_rank(0, 2, 5, "batch, channels and any spatial dims");
+  const Dims x = per_channel_inputs(rule, call, 1);
+  rule.keep_whole(x.slice(2, x.size()), kNormalised);
+  rule.output(x);
+  const Dim instances = rule.merged({x[0], x[1]});
+  rule.factor(x[0]).reason = "the saved statistics merge it with the channels";
+  rule.output({instances}, statistics_dtype(call));
+  rule.output({instances}, statistics_dtype(call));
+}
+
+constexpr OperatorSpec kNormalisation[] = {
+    {.names = "layer_norm",
+     .tensors = "x, scale?, bias? -> out, mean, variance",
+     .attributes = "epsilon=1e-5, begin_norm_axis=1",
+     .describe = layer_norm,
+     .examples = "[a,b,c] [c] [c] begin_norm_axis=2 | [a,b,c] - [bc]",
+     .gradient = "x, scale?, bias?, mean, variance, out_grad -> x_grad, scale_grad?, bias_grad?"},
+    {.names = "fused_rms_norm=rms_norm=fused_rms_norm_ext",
+     .tensors = "x, scale -> y, invvar",
+     .attributes = "epsilon=1e-5",
+     .describe = rms_norm,
+     .examples = "[a,b,c] [c]",
+     .gradient = "x, scale, invvar, y_grad -> x_grad, scale_grad"},
+    {.names = "batch_norm",
+     .tensors = "x, mean, variance, scale?, bias? -> out, mean_out, variance_out, saved_mean, "
+                "saved_variance, reserve_space?",
+     .attributes = "is_test=false, momentum=0.9, epsilon=1e-5, data_format|data_layout=NCHW, "
+                   "use_global_stats=false, trainable_statistics=false",
+     .describe = batch_norm,
+     .examples = "[a,b,2] [b] [b] [b] [b] | [a,2,b] [b] [b] [b] is_test=true data_format=NHWC",
+     .gradient = "x, scale?, bias?, mean_out?, variance_out?, saved_mean, saved_variance, "
+                 "reserve_space?, out_grad -> x_grad, scale_grad?, bias_grad?",
+     .recover_forward = recover_running_statistics},
+    {.names = "group_norm",
+     .tensors = "x, scale?, bias? -> y, mean, variance",
+     .attributes = "epsilon=1e-5, groups=-1, data_format|data_layout=NCHW",
+     .describe = group_norm,
+     .examples = "[a,2b,c] [2b] [2b] groups=2",
+     .gradient = "x, scale?, bias?, y, mean, variance, y_grad -> x_grad, scale_grad?, bias_grad?"},
+    {.names = "instance_norm",
+     .tensors = "x, scale?, bias? -> y, saved_mean, saved_variance",
+     .attributes = "epsilon=1e-5",
+     .describe = instance_norm,
+     .examples = "[a,b,3] [b] [b]",
+     .gradient = "x, scale?, bias?, saved_mean, saved_variance, y_grad -> x_grad, scale_grad?, "
+                 "bias_grad?"},
+};
+
+}  // namespace
+
+std::span<const OperatorSpec> normalisation_operators() { return kNormalisation; }
+
+}  // namespace shardlens

@@ -1,0 +1,148 @@
+#include <cmath>
+
+#include "shardlens/ops/spec.hpp"
+
+namespace shardlens {
+namespace {
+
+/// How the results of the shards combine, or else why they cannot.
+using Combination = std::variant<Reduction, const char*>;
+
+/// Reduces x over `axes`, where no axes mean all.
+void reduce_over(RuleBuilder& rule, const Axes& axes, bool keep_dims, Combination combination,
+                 DType dtype) {
+  const Dims x = rule.input(0);
+  Dims out;
+  for (int dim = 0; dim < x.size(); ++dim) {
+    if (!axes.empty() && !axes.contains(dim)) {
+      out.push_back(x[dim]);
+      continue;
+    }
+    if (const auto* reduction = std::get_if<Reduction>(&combination)) {
+      rule.reduce(x[dim], *reduction);
+    } else {
+      rule.keep_whole(x[dim], std::get<const char*>(combination));
+    }
+    if (keep_dims) out.emplace_back();
+  }
+  rule.output(out, dtype);
+}
+
+void reduce_by_attributes(RuleBuilder& rule, const Call& call, Combination combination,
+                          DType dtype) {
+  const Axes axes = call.flag("reduce_all") ? Axes() : call.axes("axis", call.rank(0));
+  reduce_over(rule, axes, call.flag("keepdim"), combination, call.dtype("dtype").value_or(dtype));
+}
+
+template <Reduction Kind>
+void reduction(RuleBuilder& rule, const Call& call) {
+  DType dtype = call.input(0).dtype;
+  if (Kind == Reduction::kAny || Kind == Reduction::kAll) dtype = DType::kBool;
+  if (Kind == Reduction::kSum && (dtype == DType::kBool || dtype == DType::kInt32)) {
+    dtype = DType::kInt64;
+  }
+  reduce_by_attributes(rule, call, Kind, dtype);
+  const bool stays_exact = is_floating(dtype) && is_floating(rule.rule().outputs[0].dtype);
+  if ((Kind == Reduction::kSum || Kind == Reduction::kAvg) && stays_exact) rule.linear(0, 1);
+}
+
+constexpr const char* kNormsDoNotAdd = "the norms of the shards do not add up to the norm";
+
+void frobenius_norm(RuleBuilder& rule, const Call& call) {
+  reduce_by_attributes(rule, call, kNormsDoNotAdd, call.input(0).dtype);
+}
+
+void logsumexp(RuleBuilder& rule, const Call& call) {
+  reduce_by_attributes(rule, call, "the logarithms of the shards' sums do not add up",
+                       call.input(0).dtype);
+}
+
+void p_norm(RuleBuilder& rule, const Call& call) {
+  const double order = call.number("porder");
+  Combination combination = kNormsDoNotAdd;
+  if (order == 0 || order == 1) combination = Reduction::kSum;
+  if (std::isinf(order)) combination = order > 0 ? Reduction::kMax : Reduction::kMin;
+  const Axes axes = call.flag("asvector") ? Axes() : Axes{call.axis("axis", call.rank(0))};
+  reduce_over(rule, axes, call.flag("keepdim"), combination, call.input(0).dtype);
+}
+
+void mean_all(RuleBuilder& rule, const Call& call) {
+  reduce_over(rule, {}, false, Reduction::kAvg, call.input(0).dtype);
+  rule.linear(0, 1);
+}
+
+void squared_l2_norm(RuleBuilder& rule, const Call& /*call*/) {
+  for (const Dim& dim : rule.input(0)) rule.reduce(dim, Reduction::kSum);
+  rule.output({Dim{}});
+}
+
+void numel(RuleBuilder& rule, const Call& /*call*/) {
+  reduce_over(rule, {}, false, Reduction::kSum, DType::kInt64);
+}
+
+void position_of_extreme(RuleBuilder& rule, const Call& call) {
+  const Axes axes = call.flag("flatten") ? Axes() : Axes{call.axis("axis", call.rank(0))};
+  reduce_over(rule, axes, call.flag("keepdims"),
+              "a position within one shard does not say which shard holds the extreme",
+              call.dtype("dtype").value_or(DType::kInt64));
+}
+
+constexpr std::string_view kReduceFromShape = "x:shape, out_grad -> x_grad";
+constexpr std::string_view kReduceFromValues = "x, out, out_grad -> x_grad";
+
+constexpr OperatorSpec reduction_spec(std::string_view names,
+                                      decltype(OperatorSpec::describe) describe,
+                                      std::string_view gradient = {}) {
+  return {.names = names,
+          .tensors = "x -> out",
+          .attributes = "axis|dim=[], keepdim|keep_dim=false, reduce_all=false, dtype:text?",
+          .describe = describe,
+          .examples = gradient.empty()
+                          ? "bool[a,b] axis=[1] | bool[a,b] keepdim=true"
+                          : "[a,b] axis=[1] | [a,b,c] axis=[0,-1] keepdim=true | [a,b]",
+          .gradient = gradient,
+          .gradient_decided_by = "out_grad"};
+}
+
+constexpr OperatorSpec kReductions[] = {
+    reduction_spec("sum=reduce_sum", reduction<Reduction::kSum>, kReduceFromShape),
+    reduction_spec("mean=reduce_mean", reduction<Reduction::kAvg>, kReduceFromShape),
+    reduction_spec("max=reduce_max amax=reduce_amax", reduction<Reduction::kMax>,
+                   kReduceFromValues),
+    reduction_spec("min=reduce_min amin=reduce_amin", reduction<Reduction::kMin>,
+                   kReduceFromValues),
+    reduction_spec("prod=reduce_prod", reduction<Reduction::kProd>, kReduceFromValues),
+    reduction_spec("all=reduce_all", reduction<Reduction::kAll>),
+    reduction_spec("any=reduce_any", reduction<Reduction::kAny>),
+    reduction_spec("frobenius_norm", frobenius_norm, kReduceFromValues),
+    reduction_spec("logsumexp", logsumexp, kReduceFromValues),
+    {.names = "p_norm",
+     .tensors = "x -> out",
+     .attributes = "porder=2.0, axis=-1, epsilon=1e-12, keepdim=false, asvector=false",
+     .describe = p_norm,
+     .examples = "[a,b] | [a,b] porder=1 asvector=true | [a,b] porder=inf axis=0 keepdim=true",
+     .gradient = kReduceFromValues,
+     .gradient_decided_by = "out_grad"},
+    {.names = "mean_all",
+     .tensors = "x -> out",
+     .describe = mean_all,
+     .examples = "[a,b]",
+     .gradient = kReduceFromShape},
+    {.names = "squared_l2_norm",
+     .tensors = "x -> out",
+     .describe = squared_l2_norm,
+     .examples = "[a,b]",
+     .gradient = "x, out_grad -> x_grad"},
+    {.names = "numel=size", .tensors = "x -> size", .describe = numel, .examples = "[a,b]"},
+    {.names = "argmax=arg_max argmin=arg_min",
+     .tensors = "x -> out",
+     .attributes = "axis:int?, keepdims|keepdim=false, flatten=false, dtype:text?",
+     .describe = position_of_extreme,
+     .examples = "[a,b] axis=1 | [a,b] axis=0 keepdims=true | [a,b] flatten=true"},
+};
+
+}  // namespace
+
+std::span<const OperatorSpec> reduction_operators() { return kReductions; }
+
+}  // namespace shardlens
