@@ -57,9 +57,10 @@ std::vector<int> least_column_widths(const ShardGrid& grid, int wrap) {
       width = std::max(width, display_width(line));
     }
   });
-  std::vector<int> widths;
   int smaller = 0;
   for (auto& [share, width] : by_share) smaller = width = std::max(width, smaller);
+  std::vector<int> widths;
+  widths.reserve(bands.size());
   for (const GridBand& band : bands) {
     widths.push_back((band.index ? by_share[band.share] : 1) + kCellPadding);
   }

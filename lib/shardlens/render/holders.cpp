@@ -28,6 +28,7 @@ std::optional<Reduction> sole_reduction(const PartialStatus& partial) {
 
 std::string uneven_note(int dim, const std::map<Size, Size, std::greater<>>& sizes) {
   std::vector<std::string> parts;
+  parts.reserve(sizes.size());
   for (const auto& [size, count] : sizes) {
     parts.push_back(size == 0 ? cat(count, " empty") : cat(count, " of size ", size));
   }

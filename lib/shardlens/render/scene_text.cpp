@@ -103,6 +103,7 @@ class SceneWriter {
   void write_border(const GridLayout& layout, std::string_view left, std::string_view joint,
                     std::string_view right) {
     std::vector<std::string> runs;
+    runs.reserve(layout.widths.size());
     for (const int width : layout.widths) runs.push_back(repeat_glyph("─", width));
     style_.line(out_, cat(left, join(runs, joint), right), kSceneIndent + layout.margin,
                 Tone::kFaint);

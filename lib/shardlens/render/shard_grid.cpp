@@ -17,6 +17,7 @@ std::vector<std::optional<Size>> pick_pieces(Size count, int most, Size wanted) 
   const Size leading =
       count <= most ? count : std::min<Size>(kPiecesBeforeGap, most - 2 * length(ends));
   std::vector<std::optional<Size>> picks;
+  picks.reserve(most);
   for (Size i = 0; i < leading; ++i) picks.emplace_back(i);
   for (const Size index : ends) {
     const Size next = *picks.back() + 1;
