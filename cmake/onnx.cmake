@@ -20,6 +20,15 @@ if(SHARDLENS_WITH_ONNX AND NOT onnx_found)
   message(FATAL_ERROR "SHARDLENS_WITH_ONNX needs onnx.proto, protoc and protobuf "
                       "(Debian: libonnx-dev, protobuf-compiler, libprotobuf-dev).")
 endif()
+
+# For a program that links the library and builds ONNX messages itself.
+function(shardlens_use_onnx_messages target)
+  if(SHARDLENS_WITH_ONNX)
+    get_target_property(folders shardlens_onnx_messages INTERFACE_INCLUDE_DIRECTORIES)
+    target_include_directories(${target} SYSTEM PRIVATE ${folders})
+  endif()
+endfunction()
+
 if(NOT SHARDLENS_WITH_ONNX)
   return()
 endif()

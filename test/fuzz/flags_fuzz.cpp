@@ -1,0 +1,20 @@
+// Each line of the input is a flag of `infer` and its value: `--mesh dp=2,mp=3`.
+
+#include "harness.hpp"
+#include "shardlens/io/request_flags.hpp"
+
+void shardlens::fuzz::run_one(std::string_view input) {
+  RequestFlags flags;
+  for (const std::string& line : lines_of(input)) {
+    const std::string flag = line.substr(0, line.find(' '));
+    const std::string value = line.substr(std::min(flag.size() + 1, line.size()));
+    if (flag == "--op") flags.op = value;
+    if (flag == "--mesh") flags.mesh = value;
+    if (flag == "--dtype") flags.dtype = value;
+    if (flag == "--input") flags.inputs.push_back(value);
+    if (flag == "--output") flags.outputs.push_back(value);
+    if (flag == "--attr") flags.attributes.push_back(value);
+    if (flag == "--reverse") flags.reverse = true;
+  }
+  allowing_refusal([&] { check_inference({.document = request_from_flags(flags), .jobs = 1}); });
+}
