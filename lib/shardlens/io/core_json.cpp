@@ -151,6 +151,11 @@ DistAttr read_dist_attr(JsonValue tensor, int rank, const Mesh& mesh) {
   return dist;
 }
 
+DataLayout read_data_layout(JsonValue value) {
+  if (!value.is_integer()) return value.parsed(parse_data_layout);
+  return value.blame([&] { return data_layout_from_number(value.integer()); });
+}
+
 Attributes read_attributes(JsonValue value) {
   Attributes attributes;
   attributes.reserve(value.members().size());
@@ -197,32 +202,34 @@ void write_dist_attr(JsonWriter& json, const DistAttr& dist) {
   write_partial_status(json.key("partial_status"), dist.partial);
 }
 
+void write_attribute_value(JsonWriter& json, const AttributeValue& value) {
+  std::visit(
+      [&]<typename Held>(const Held& held) {
+        if constexpr (std::same_as<Held, Integers> || std::same_as<Held, Numbers>) {
+          json.array(held);
+        } else {
+          json.value(held);
+        }
+      },
+      value);
+}
+
 void write_attributes(JsonWriter& json, const Attributes& attributes) {
   json.begin_inline_object();
-  for (const Attribute& attribute : attributes) {
-    json.key(attribute.name);
-    std::visit(
-        [&]<typename Value>(const Value& value) {
-          if constexpr (std::same_as<Value, Integers> || std::same_as<Value, Numbers>) {
-            json.array(value);
-          } else {
-            json.value(value);
-          }
-        },
-        attribute.value);
-  }
+  for (const auto& [name, value] : attributes) write_attribute_value(json.key(name), value);
   json.end_object();
+}
+
+std::string_view portable_path(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return path.starts_with('/') ? path.substr(path.rfind('/') + 1) : path;
 }
 
 void write_error(JsonWriter& json, const LocatedError& error) {
   json.begin_object().member("code", name_of(error.code())).member("message", error.message());
   json.member("where", json_pointer(error.path()));
   const Location& location = error.location();
-  if (std::string_view file = location.file; !file.empty()) {
-    // Output is the same on every machine, so it holds no absolute path.
-    while (file.ends_with('/')) file.remove_suffix(1);
-    json.member("file", file.starts_with('/') ? file.substr(file.rfind('/') + 1) : file);
-  }
+  if (!location.file.empty()) json.member("file", portable_path(location.file));
   if (location.line > 0) json.member("line", location.line).member("column", location.column);
   json.end_object();
 }

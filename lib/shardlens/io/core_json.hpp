@@ -28,6 +28,9 @@ PartialStatus read_partial_status(JsonValue value, const Mesh& mesh);
 /// The layout given by members of `tensor`, replicated if there are none. It is not validated.
 DistAttr read_dist_attr(JsonValue tensor, int rank, const Mesh& mesh);
 
+/// By name, or by Paddle's number.
+DataLayout read_data_layout(JsonValue value);
+
 /// A `null` is absent, a list of texts is one text joined by spaces, and `{"h": 8, "d": 4}` is the
 /// text `h=8 d=4`.
 Attributes read_attributes(JsonValue value);
@@ -40,7 +43,12 @@ void write_dims_mapping(JsonWriter& json, const DimsMapping& mapping);
 void write_partial_status(JsonWriter& json, const PartialStatus& partial);
 /// The members `dims_mapping` and `partial_status` of the object that is open.
 void write_dist_attr(JsonWriter& json, const DistAttr& dist);
+void write_attribute_value(JsonWriter& json, const AttributeValue& value);
 void write_attributes(JsonWriter& json, const Attributes& attributes);
+
+/// A path as JSON output gives it: only the last part of an absolute one, so that the output is the
+/// same on every machine.
+std::string_view portable_path(std::string_view path);
 
 /// `{"code", "message", "where"}`, and `file`, `line` and `column` where they are known.
 void write_error(JsonWriter& json, const LocatedError& error);

@@ -66,7 +66,10 @@ JsonWriter& JsonWriter::value(JsonValue parsed) {
     case JsonType::kArray: return array(parsed.items());
     case JsonType::kObject: break;
   }
-  begin_object();
+  bool flat = true;
+  for (const JsonValue child : parsed.members())
+    flat = flat && !child.is_object() && !child.is_array();
+  open('{', flat);
   for (const JsonValue child : parsed.members()) member(child.key(), child);
   return end_object();
 }
@@ -81,14 +84,15 @@ JsonWriter& JsonWriter::open(char bracket, bool on_one_line) {
   separate();
   out_ += bracket;
   needs_comma_ = false;
-  if (layout_ == JsonLayout::kDiffable) {
-    open_.push_back({out_.size(), on_one_line || (!open_.empty() && open_.back().on_one_line)});
+  if (layout_ != JsonLayout::kCompact) {
+    open_.push_back({out_.size(), on_one_line || (open_.empty() ? layout_ == JsonLayout::kSpaced
+                                                                : open_.back().on_one_line)});
   }
   return *this;
 }
 
 JsonWriter& JsonWriter::close(char bracket) {
-  if (layout_ == JsonLayout::kDiffable) {
+  if (layout_ != JsonLayout::kCompact) {
     const Container closed = open_.back();
     open_.pop_back();
     const bool has_object = bracket == '}' || closed.holds_object;

@@ -12,6 +12,7 @@ namespace shardlens {
 
 enum class JsonLayout : std::uint8_t {
   kCompact,   ///< One line, no spaces.
+  kSpaced,    ///< One line, with a space after each comma and colon.
   kDiffable,  ///< A member or an item to a line, but short arrays on one line.
 };
 
@@ -23,7 +24,7 @@ class JsonWriter {
   JsonWriter(std::string& out, JsonLayout layout) : out_(out), layout_(layout) {}
 
   JsonWriter& begin_object() { return open('{', false); }
-  /// An object that stays on one line in either layout, with all that is in it.
+  /// An object that stays on one line in any layout, with all that is in it.
   JsonWriter& begin_inline_object() { return open('{', true); }
   JsonWriter& end_object() { return close('}'); }
   JsonWriter& begin_array() { return open('[', false); }
@@ -44,7 +45,7 @@ class JsonWriter {
       return *this;
     }
   }
-  /// A copy of a parsed value.
+  /// A copy of a parsed value. An object of plain values stays on one line.
   JsonWriter& value(JsonValue parsed);
 
   template <typename Value>
@@ -71,7 +72,7 @@ class JsonWriter {
   JsonWriter& literal(std::string_view text);
   /// Writes what comes between the last thing written and a new key or item.
   void separate() {
-    if (layout_ == JsonLayout::kDiffable) {
+    if (layout_ != JsonLayout::kCompact) {
       separate_lines();
     } else if (needs_comma_) {
       out_ += ',';
@@ -86,7 +87,7 @@ class JsonWriter {
   JsonLayout layout_;
   bool needs_comma_ = false;
   bool after_key_ = false;
-  /// Kept for the diffable layout only.
+  /// Not kept for the compact layout.
   SmallVector<Container, 8> open_;
 };
 

@@ -1,6 +1,7 @@
 #include "shardlens/io/request_flags.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "shardlens/io/core_json.hpp"
@@ -139,6 +140,40 @@ Attributes attributes_from_flags(const std::vector<std::string>& flags) {
   return attributes;
 }
 
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_,.:=+-").find(c) != std::string_view::npos;
+  };
+  return std::all_of(word.begin(), word.end(), is_plain) ? word : cat('\'', word, '\'');
+}
+
+std::string tensor_flag_of(const Shape& shape, DType dtype, const DistAttr& dist,
+                           const Mesh& mesh) {
+  std::string flag = join(shape, ",");
+  if (dtype != DType::kFloat32 || shape.empty()) {
+    flag = cat(dtype == DType::kFloat32 ? "" : name_of(dtype), '[', flag, ']');
+  }
+  for (int dim = 0; dim < shape.size() && !dist.split_dims().empty(); ++dim) {
+    std::vector<std::string> names;
+    for (const MeshDim mesh_dim : dist.dims_mapping[dim]) {
+      names.push_back(mesh.dim_names().empty() ? cat(mesh_dim) : mesh.label(mesh_dim));
+    }
+    append_all(flag, dim == 0 ? ':' : ',', names.empty() ? "-1" : join(names, "+"));
+  }
+  return shell_word(flag);
+}
+
+std::string attribute_flag_of(const Attribute& attribute) {
+  std::string value = describe_value(attribute.value);
+  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    value = *text;
+  } else if (value != "[]") {
+    std::erase_if(value, [](char c) { return c == ' ' || c == '[' || c == ']'; });
+  }
+  return shell_word(cat(attribute.name, '=', value));
+}
+
 }  // namespace
 
 bool RequestFlags::empty() const {
@@ -165,6 +200,29 @@ std::string request_from_flags(const RequestFlags& flags) {
   }
   json.end_object();
   return text;
+}
+
+std::string flags_of(const Request& request) {
+  const Mesh& mesh = request.mesh;
+  std::string mesh_flag = mesh.dim_names().empty() ? join(mesh.shape(), ",") : cat(mesh);
+  std::replace(mesh_flag.begin(), mesh_flag.end(), ' ', ',');
+  std::string flags = cat("--op ", request.call.op(), " --mesh ", mesh_flag);
+  const Tensors& inputs = request.call.inputs();
+  int count = length(inputs);
+  while (count > 0 && !inputs[count - 1] && !request.call.signature().inputs.has_list()) --count;
+  for (const auto& input : std::span(inputs).first(count)) {
+    append_all(flags, " --input ",
+               input ? tensor_flag_of(input->shape, input->dtype, input->dist, mesh) : "none");
+  }
+  for (const GivenOutput& output : request.call.given_outputs()) {
+    if (output.shape)
+      append_all(flags, " --output ",
+                 tensor_flag_of(*output.shape, DType::kFloat32, DistAttr(), mesh));
+  }
+  for (const Attribute& attribute : request.call.attributes()) {
+    append_all(flags, " --attr ", attribute_flag_of(attribute));
+  }
+  return flags;
 }
 
 void write_mesh_flag(JsonWriter& json, std::string_view text) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "shardlens/core/request.hpp"
 #include "shardlens/io/json_writer.hpp"
 
 // Flags are turned into JSON and read like any other request, so both mean exactly the same.
@@ -31,6 +32,10 @@ struct RequestFlags {
 
 /// The request's JSON. Refuses flags that are malformed, naming the flag.
 std::string request_from_flags(const RequestFlags& flags);
+
+/// The reverse, quoted for a shell: `--op relu --mesh dp=2 --input 8,4:dp,-1`. It is meant for
+/// examples, and leaves out names, tags and partials.
+std::string flags_of(const Request& request);
 
 /// The value of `mesh`, from `dp=2,mp=3`.
 void write_mesh_flag(JsonWriter& json, std::string_view text);

@@ -23,11 +23,6 @@ JsonValue::Children listed_tensors(JsonValue list) {
   return list.items();
 }
 
-DataLayout read_data_layout(JsonValue value) {
-  if (!value.is_integer()) return value.parsed(parse_data_layout);
-  return value.blame([&] { return data_layout_from_number(value.integer()); });
-}
-
 Tensors read_inputs(JsonValue list, const Mesh& mesh) {
   Tensors inputs;
   inputs.reserve(listed_tensors(list).size());

@@ -9,14 +9,18 @@
 namespace shardlens {
 namespace {
 
-bool names_request_file(const std::filesystem::path& path) {
+bool names_golden_or_plan(const std::filesystem::path& path) {
   const std::string name = '.' + to_lower(path.filename().native());
-  if (name.ends_with(".golden.json") || name.ends_with(".plan.json")) return false;
-  return name.ends_with(".json") || name.ends_with(".jsonl");
+  return name.ends_with(".golden.json") || name.ends_with(".plan.json");
 }
 
-Source faulty_folder(const std::string& path, ErrorCode code, std::string message) {
-  return {path, true, in_file(Error(code, {}, std::move(message)), path)};
+bool names_request_file(const std::filesystem::path& path) {
+  const std::string extension = to_lower(path.extension().native());
+  return (extension == ".json" || extension == ".jsonl") && !names_golden_or_plan(path);
+}
+
+Source faulty_source(const std::string& path, ErrorCode code, std::string message) {
+  return {path, false, in_file(Error(code, {}, std::move(message)), path)};
 }
 
 class FolderSearch {
@@ -34,7 +38,7 @@ class FolderSearch {
     }
     if (failure) {
       found_.push_back(
-          faulty_folder(folder, ErrorCode::kIo, cat("Cannot search it: ", failure.message(), '.')));
+          faulty_source(folder, ErrorCode::kIo, cat("Cannot search it: ", failure.message(), '.')));
     }
     std::sort(entries.begin(), entries.end());
     for (const std::filesystem::path& entry : entries) visit(entry);
@@ -62,6 +66,8 @@ std::vector<Source> find_sources(const std::vector<std::string>& paths) {
   if (paths.empty()) return {{std::string(kStandardInput)}};
   std::vector<Source> sources;
   for (const std::string& path : paths) {
+    // A shell's `*.json` sweeps these up along with the requests.
+    if (names_golden_or_plan(path)) continue;
     std::error_code reported_when_read;
     if (path == kStandardInput || !std::filesystem::is_directory(path, reported_when_read)) {
       sources.push_back({path});
@@ -71,9 +77,14 @@ std::vector<Source> find_sources(const std::vector<std::string>& paths) {
     FolderSearch(sources).search(path);
     if (sources.size() == before) {
       sources.push_back(
-          faulty_folder(path, ErrorCode::kInvalidRequest,
+          faulty_source(path, ErrorCode::kInvalidRequest,
                         "The folder is empty: it holds no *.json or *.jsonl requests."));
     }
+  }
+  if (sources.empty()) {
+    sources.push_back(faulty_source(
+        paths[0], ErrorCode::kInvalidRequest,
+        "Its name marks it as a golden file or a plan. Give the request or the graph instead."));
   }
   return sources;
 }
