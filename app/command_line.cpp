@@ -100,7 +100,8 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     std::reverse(arguments.begin(), arguments.end());
     program.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {.text = program.help()};
+    // Some versions of CLI11 end it with a newline, and some do not.
+    return {.text = cat(trim(program.help()), '\n')};
   } catch (const CLI::CallForVersion& version_line) {
     return {.text = cat(version_line.what(), '\n')};
   } catch (const CLI::ExtrasError&) {

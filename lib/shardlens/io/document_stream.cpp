@@ -128,16 +128,12 @@ std::size_t DocumentStream::end_of_line(std::size_t at) {
 std::size_t DocumentStream::end_of_comment(std::size_t at) {
   if (peek(at) != '/') return at;
   if (peek(at + 1) == '/') return end_of_line(at);
-  if (peek(at + 1) != '*') return at;
+  if (peek(at + 1) != '*' || comments_stay_open_) return at;
   for (std::size_t end = at + 2; peek(end) != kNoByte; ++end) {
     if (rest_[end] == '*' && peek(end + 1) == '/') return end + 2;
   }
   // Searching again from every later `/*` would take quadratic time.
-  if (!starved_) {
-    advance(at);
-    ended_ = true;
-    throw fault(ErrorCode::kSyntax, "This comment is never closed with */.");
-  }
+  if (!starved_) comments_stay_open_ = true;
   return at;
 }
 

@@ -68,6 +68,8 @@ class DocumentStream {
   bool starved_ = false;
   bool input_ended_ = false;
   bool ended_ = false;
+  /// No `*/` is left in the input.
+  bool comments_stay_open_ = false;
   bool saw_array_ = false;
   bool saw_document_ = false;
 };

@@ -73,7 +73,7 @@ void check_request_keys(JsonValue document) {
                     "This is a graph, not a request. Run `shardlens graph` on it.");
   }
   document.allow_keys({"name", "mesh", "op", "inputs", "attrs", "direction", "outputs", "expect",
-                       "claim", "note", "meta"});
+                       "claim", "note", "meta", "$schema"});
   if (const auto name = document.find("name"); name && !name->is_text()) name->refuse_type("text");
 }
 
