@@ -56,6 +56,7 @@ Dims attend(RuleBuilder& rule, const Call& call) {
   rule.output(scores);
   rule.output({batch, heads.query, queries}, DType::kFloat32);
   output_seed(rule);
+  rule.decided_by({0, 1});
   return scores;
 }
 
@@ -122,6 +123,7 @@ void rotary_embedding(RuleBuilder& rule, const Call& call) {
   input_angles(rule, call, kCos, {batch, table, Dim{}, width});
   rule.input_broadcast(kPositions, {batch, steps});
   rule.linear(0, 3);
+  rule.decided_by({0});
 }
 
 void recover_rotated(const Call& gradient, Tensors& inputs, Attributes& /*attributes*/) {
@@ -191,7 +193,7 @@ constexpr OperatorSpec kAttention[] = {
      .describe = flash_attn,
      .examples = "[a,d,b,2] [a,d,b,2] [a,d,b,2] causal=true | "
                  "[a,d,2b,2] [a,3,b,2] [a,3,b,2] - [a,1,d,3] | [a,2,b,2] [a,2,1,2] [a,2,1,2]",
-     .gradient = "q, k, v, out, softmax_lse, seed_offset, attn_mask?, out_grad -> q_grad, k_grad, "
+     .gradient = "q, k, v, out, softmax_lse, seed_offset?, attn_mask?, out_grad -> q_grad, k_grad, "
                  "v_grad"},
     {.names = "flashmask_attention",
      .tensors = "q, k, v, startend_row_indices, fixed_seed_offset? -> out, softmax, softmax_lse, "
@@ -200,7 +202,7 @@ constexpr OperatorSpec kAttention[] = {
      .describe = flashmask_attention,
      .examples = "[a,3,b,2] [a,3,b,2] [a,3,b,2] int32[a,1,3,1] causal=true | "
                  "[a,2,2b,2] [a,2,b,2] [a,2,b,2] int32[a,b,2,2]",
-     .gradient = "q, k, v, startend_row_indices, out, softmax_lse, seed_offset, out_grad -> "
+     .gradient = "q, k, v, startend_row_indices, out, softmax_lse, seed_offset?, out_grad -> "
                  "q_grad, k_grad, v_grad"},
     {.names = "fused_rotary_position_embedding=fused_rope",
      .tensors = "q, k?, v?, sin?, cos?, position_ids? -> out_q, out_k?, out_v?",
@@ -210,7 +212,7 @@ constexpr OperatorSpec kAttention[] = {
                  "[a,b,d,2] [a,b,1,2] [a,b,1,2] [1,b,1,2] [1,b,1,2] int64[a,b]",
      .gradient = "sin?, cos?, position_ids?, out_q_grad, out_k_grad?, out_v_grad? -> q_grad, "
                  "k_grad?, v_grad?",
-     .gradient_decided_by = "out_q_grad, out_k_grad, out_v_grad, sin, cos, position_ids",
+     .gradient_decided_by = "out_q_grad",
      .recover_forward = recover_rotated},
     {.names = "moe_gate_dispatch=moe_gate_dispatch_auto",
      .tensors = "x, gate_logits, corr_bias? -> y, combine_weights, scatter_index, expert_offset, "

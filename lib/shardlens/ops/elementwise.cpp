@@ -63,7 +63,7 @@ constexpr std::string_view kNoGradient;
 constexpr OperatorSpec unary_spec(std::string_view names, std::string_view gradient,
                                   std::string_view attributes = {},
                                   decltype(OperatorSpec::describe) describe = unary) {
-  return {names, "x -> out", attributes, describe, "[a,b]", gradient};
+  return {names, "x -> out", attributes, describe, "[a,b]", gradient, "out_grad"};
 }
 
 constexpr OperatorSpec binary_spec(std::string_view names, std::string_view gradient,

@@ -20,6 +20,7 @@ void concat(RuleBuilder& rule, const Call& call) {
   dims[axis].size = total;
   rule.output(dims);
   rule.moves_elements(0, call.input_count());
+  rule.decided_by_majority();
 }
 
 void stack(RuleBuilder& rule, const Call& call) {
@@ -28,6 +29,7 @@ void stack(RuleBuilder& rule, const Call& call) {
   dims.insert_at(call.axis("axis", dims.size() + 1), rule.whole(call.input_count(), kPiecesMeet));
   rule.output(dims);
   rule.moves_elements(0, call.input_count());
+  rule.decided_by_majority();
 }
 
 /// The input's dims, and the one of them along which it is cut.
@@ -119,7 +121,8 @@ constexpr OperatorSpec kJoining[] = {
      .attributes = "axis=0",
      .describe = concat,
      .examples = "[a,b] [a,c] axis=1 | [a,b] [c,b] [1,b]",
-     .gradient = kJoinGradient},
+     .gradient = kJoinGradient,
+     .gradient_decided_by = "x, out_grad"},
     {.names = "stack",
      .tensors = "x[] -> out",
      .attributes = "axis=0",

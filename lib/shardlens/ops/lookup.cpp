@@ -32,7 +32,7 @@ void one_hot(RuleBuilder& rule, const Call& call) {
 }
 
 /// x with dim `axis` replaced by the dims of the index.
-void gather(RuleBuilder& rule, const Call& call) {
+void index_select(RuleBuilder& rule, const Call& call) {
   call.require_rank(0, 1, kAnyRank);
   const Dims x = rule.input(0);
   const int axis = call.axis("axis", x.size());
@@ -44,6 +44,11 @@ void gather(RuleBuilder& rule, const Call& call) {
   }
   rule.output(x.slice(0, axis) + index + x.slice(axis + 1, x.size()));
   rule.moves_elements(0, 1);
+}
+
+void gather(RuleBuilder& rule, const Call& call) {
+  index_select(rule, call);
+  for (const Dim& dim : rule.rule().inputs[1].dims) rule.in_gradient(dim, InGradient::kCautious);
 }
 
 void gather_nd(RuleBuilder& rule, const Call& call) {
@@ -138,11 +143,12 @@ constexpr OperatorSpec kLookups[] = {
      .tensors = "x, index -> out",
      .describe = gather_nd,
      .examples = "[a,b] int64[c,d,1] | [a,b,c] int64[d,2]",
-     .gradient = kGatherGradient},
+     .gradient = kGatherGradient,
+     .gradient_decided_by = "out_grad"},
     {.names = "index_select",
      .tensors = "x, index -> out",
      .attributes = "axis|dim=0",
-     .describe = gather,
+     .describe = index_select,
      .examples = "[a,b,c] int64[d] axis=1",
      .gradient = kGatherGradient},
     {.names = "take_along_axis",

@@ -26,6 +26,7 @@ void cross_entropy_with_softmax(RuleBuilder& rule, const Call& call) {
     rule.keep_whole(logits[axis], kAllClasses);
   } else {
     rule.factor(logits[axis]).kind = FactorKind::kCommunicating;
+    rule.in_gradient(logits[axis], InGradient::kCautious);
   }
   if (soft) {
     rule.input(1, logits);
@@ -100,6 +101,7 @@ constexpr OperatorSpec kLosses[] = {
      .describe = c_softmax_with_cross_entropy,
      .examples = "[a,b] int64[a,1]",
      .gradient = "softmax, label, loss_grad -> logits_grad",
+     .gradient_decided_by = "label, softmax, loss_grad",
      .recover_forward = recover_logits<0>},
     {.names = "c_softmax_with_multi_label_cross_entropy",
      .tensors = "logits, label, smooth_weight -> softmax, loss",

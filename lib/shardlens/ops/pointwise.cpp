@@ -10,11 +10,6 @@ void cast(RuleBuilder& rule, const Call& call) {
   if (from == to || (is_floating(from) && is_floating(to))) rule.keeps_values();
 }
 
-void recover_cast_dtype(const Call& gradient, Tensors& /*inputs*/, Attributes& attributes) {
-  if (gradient.find("dtype") != nullptr) return;
-  attributes.push_back({"dtype", std::string(name_of(gradient.input(1).dtype))});
-}
-
 void scale(RuleBuilder& rule, const Call& call) {
   rule.output(rule.input(0));
   if (call.number("bias") == 0 && is_floating(call.input(0).dtype)) rule.linear(0, 1);
@@ -22,6 +17,7 @@ void scale(RuleBuilder& rule, const Call& call) {
 
 void same_shape(RuleBuilder& rule, const Call& call) {
   rule.output(rule.input(0), call.dtype("dtype").value_or(call.input(0).dtype));
+  rule.values_unused(0);
 }
 
 void dropout(RuleBuilder& rule, const Call& /*call*/) {
@@ -40,6 +36,7 @@ void fused_dropout_add(RuleBuilder& rule, const Call& /*call*/) {
 void where(RuleBuilder& rule, const Call& call) {
   rule.output(rule.broadcast(0, 3), call.input(1).dtype);
   rule.moves_elements(1, 3);
+  rule.decided_by({0, 1});
 }
 
 void masked_fill(RuleBuilder& rule, const Call& /*call*/) { rule.output(rule.broadcast(0, 3)); }
@@ -72,6 +69,7 @@ void label_smooth(RuleBuilder& rule, const Call& call) {
   rule.input_broadcast(1, label);
   if (!call.has_input(1) || call.rank(1) == 0 || call.shape(1).back() != label.back().size) {
     rule.keep_whole(label.back(), "the smoothing divides by the number of classes");
+    rule.in_gradient(label.back(), InGradient::kParallel);
   }
   rule.output(label);
   rule.decided_by({0});
@@ -88,11 +86,10 @@ void triangle(RuleBuilder& rule, const Call& call) {
 constexpr OperatorSpec kPointwise[] = {
     {.names = "cast",
      .tensors = "x -> out",
-     .attributes = "dtype|out_dtype:text, in_dtype:any?",
+     .attributes = "dtype|out_dtype:text?, in_dtype:any?",
      .describe = cast,
      .examples = "[a,b] dtype=float64 | [a,b] dtype=int32",
-     .gradient = "x:shape, out_grad -> x_grad",
-     .recover_forward = recover_cast_dtype},
+     .gradient = "x:shape, out_grad -> x_grad"},
     {.names = "scale",
      .tensors = "x -> out",
      .attributes = "scale=1.0, bias=0.0, bias_after_scale=true",
@@ -127,7 +124,7 @@ constexpr OperatorSpec kPointwise[] = {
      .describe = where,
      .examples = "bool[a,b] [a,b] [a,b] | bool[a,1] [b] [c,1,b]",
      .gradient = "condition, x:shape, y:shape, out_grad -> x_grad, y_grad",
-     .gradient_decided_by = "condition, x, y, out_grad"},
+     .gradient_decided_by = "condition, x, out_grad"},
     {.names = "masked_fill",
      .tensors = "x, mask, value -> out",
      .describe = masked_fill,

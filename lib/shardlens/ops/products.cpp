@@ -75,6 +75,7 @@ void linear(RuleBuilder& rule, const Call& call) {
 void fused_gemm_epilogue(RuleBuilder& rule, const Call& call) {
   const Product product = affine(rule, call, call.flag("trans_x"), call.flag("trans_y"));
   const bool activates = call.choice("activation", {"none", "relu", "gelu"}) != 0;
+  rule.prefer_whole(product.inner, "this rule adds the bias to a finished sum");
   if (activates) rule.keep_whole(product.inner, "the activation needs the finished sum");
   rule.output_if(activates, product.out);
 }

@@ -78,6 +78,7 @@ void squared_l2_norm(RuleBuilder& rule, const Call& /*call*/) {
 
 void numel(RuleBuilder& rule, const Call& /*call*/) {
   reduce_over(rule, {}, false, Reduction::kSum, DType::kInt64);
+  rule.values_unused(0);
 }
 
 void position_of_extreme(RuleBuilder& rule, const Call& call) {

@@ -50,11 +50,12 @@ void tile(RuleBuilder& rule, const Call& call) {
   Dims out = rule.input(0);
   const Integers& repeats = call.integers("repeat_times");
   if (repeats.size() > kAnyRank) validate_shape(Shape(repeats.size()), "the output of tile");
-  while (out.size() < repeats.size()) out.insert_at(0, Dim{});
+  const int added = std::max(repeats.size() - out.size(), 0);
+  for (int i = added - 1; i >= 0; --i) out.insert_at(0, rule.parallel(repeats[i]));
   for (int i = 0; i < repeats.size(); ++i) {
     Dim& dim = out[out.size() - repeats.size() + i];
     if (repeats[i] < 1) call.refuse_attribute("repeat_times", "each count must be positive.");
-    if (repeats[i] == 1) continue;
+    if (repeats[i] == 1 || i < added) continue;
     rule.keep_whole(dim, "each copy holds all of it");
     if (dim.size == 1) {
       dim = rule.parallel(repeats[i]);
@@ -174,7 +175,8 @@ constexpr OperatorSpec kResizing[] = {
      .attributes = "repeat_times=[]",
      .describe = tile,
      .examples = "[a,b] repeat_times=[1,2] | [a,1] repeat_times=[2,1,b]",
-     .gradient = kResizeGradient},
+     .gradient = kResizeGradient,
+     .gradient_decided_by = "x, out_grad"},
     {.names = "pad",
      .tensors = "x -> out",
      .attributes = "paddings:ints, pad_value=0.0",
@@ -187,7 +189,8 @@ constexpr OperatorSpec kResizing[] = {
      .describe = slice,
      .examples = "[a,2b] axes=[1] starts=[1] ends=[100] | "
                  "[a,b,c] axes=[0,1] starts=[-1,0] ends=[a,b] decrease_axis=[0]",
-     .gradient = "input:shape, out_grad -> input_grad"},
+     .gradient = "input:shape, out_grad -> input_grad",
+     .gradient_decided_by = "input, out_grad"},
     {.names = "strided_slice",
      .tensors = "x -> out",
      .attributes = "axes:ints, starts:ints, ends:ints, strides:ints, infer_flags=[], "
@@ -195,7 +198,8 @@ constexpr OperatorSpec kResizing[] = {
      .describe = strided_slice,
      .examples = "[a,2b] axes=[1] starts=[0] ends=[100] strides=[2] | "
                  "[2a,b] axes=[0] starts=[-1] ends=[0] strides=[-1]",
-     .gradient = kResizeGradient},
+     .gradient = kResizeGradient,
+     .gradient_decided_by = "x, out_grad"},
     {.names = "view_slice",
      .tensors = "input -> out",
      .attributes = "begin_idx:int, end_idx:int",

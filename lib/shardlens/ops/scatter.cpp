@@ -18,6 +18,7 @@ void scatter(RuleBuilder& rule, const Call& call) {
   // Paddle ignores rows of updates past the last index.
   if (!rows.empty() && call.rank(2) > 0) rows[0].size = std::max(rows[0].size, call.shape(2)[0]);
   rule.input(2, rows + x.slice(1, x.size()));
+  rule.decided_by({2});
   rule.output(x);
 }
 
@@ -30,6 +31,7 @@ void scatter_nd_add(RuleBuilder& rule, const Call& call) {
   rule.keep_whole(x.slice(0, depth), kWrittenAnywhere);
   index.pop_back();
   rule.input(2, index + x.slice(depth, x.size()));
+  rule.decided_by({2});
   rule.output(x);
 }
 

@@ -96,6 +96,14 @@ void flatten(RuleBuilder& rule, const Call& call) {
   lower_view(rule, from, std::move(view));
 }
 
+/// Paddle's squeeze and unsqueeze treat every dim of size 1 as made anew.
+void lower_unit_dims(RuleBuilder& rule, const Shape& from, View view) {
+  lower_view(rule, from, std::move(view));
+  for (const Dim& dim : rule.rule().inputs[0].dims) {
+    if (dim.size == 1) rule.prefer_whole(dim, "it has size 1, and this rule keeps such dims whole");
+  }
+}
+
 void squeeze(RuleBuilder& rule, const Call& call) {
   const Shape& from = call.shape(0);
   const Axes axes = call.axes("axis", from.size());
@@ -105,7 +113,7 @@ void squeeze(RuleBuilder& rule, const Call& call) {
         axes.empty() ? from[dim] == 1 : axes.contains(dim) && sizes_agree(from[dim], 1);
     if (!goes) view.emplace_back(InputDim{dim});
   }
-  lower_view(rule, from, std::move(view));
+  lower_unit_dims(rule, from, std::move(view));
 }
 
 /// Each axis counts in the tensor as the axes before it have left it.
@@ -121,7 +129,7 @@ void unsqueeze(RuleBuilder& rule, const Call& call) {
     if (places > kAnyRank) validate_shape(Shape(places), "the output of unsqueeze");
     view.insert_at(static_cast<int>(axis < 0 ? axis + places : axis), Singleton{});
   }
-  lower_view(rule, call.shape(0), std::move(view));
+  lower_unit_dims(rule, call.shape(0), std::move(view));
 }
 
 Axes permutation_of(const Call& call) {

@@ -35,6 +35,7 @@ class RuleBuilder {
   void reduce(const Dim& dim, Reduction reduction);
   /// `infer` keeps it whole, as Paddle does, though a strategy may split it.
   void prefer_whole(const Dim& dim, const char* reason);
+  void in_gradient(const Dim& dim, InGradient treatment) { factor(dim).in_gradient = treatment; }
   /// The factor of a dim that has one.
   Factor& factor(const Dim& dim) { return rule_.factors[rule_.factors_of(dim).front()]; }
 
@@ -52,6 +53,7 @@ class RuleBuilder {
   static Dims aligned(const Dims& common, const Shape& shape, int rank);
   /// Marks an input as a term of the operator's sum, such as a bias.
   void addend(int index) { rule_.inputs[index].addend = true; }
+  void values_unused(int index) { rule_.inputs[index].values_unused = true; }
 
   /// Adds the next output, with the dtype of the first input unless it is given.
   void output(const Dims& dims) { output(dims, first_dtype_); }
@@ -65,6 +67,7 @@ class RuleBuilder {
   /// The output has the values of input 0, so even `infer` lets any partial through.
   void keeps_values();
   void decided_by(std::initializer_list<int> inputs) { rule_.deciders = inputs; }
+  void decided_by_majority() { rule_.decided_by_majority = true; }
 
   /// For what is too rare to have a word of its own.
   Rule& rule() { return rule_; }

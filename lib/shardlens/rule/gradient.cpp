@@ -23,6 +23,11 @@ void copy_factors(const Rule& forward, Rule& rule) {
   rule.factor_names = forward.factor_names;
   rule.sums_missing_factors = true;
   for (Factor& factor : rule.factors) {
+    if (factor.in_gradient == InGradient::kParallel) factor.kind = FactorKind::kParallel;
+    if (factor.in_gradient == InGradient::kCautious && factor.kind != FactorKind::kWhole) {
+      factor.cautious = true;
+      factor.reason = "this gradient's rule keeps it whole";
+    }
     if (factor.kind != FactorKind::kReduced || factor.reduction == Reduction::kSum) continue;
     factor.kind = FactorKind::kWhole;
     factor.reason = "the gradient of this reduction depends on all of it";
@@ -83,6 +88,7 @@ void derive_gradient(const Call& gradient, const Rule& forward, std::span<const 
   check_one_gradient_per_output(gradient, forward);
 
   rule.linear.push_back(out_grads);
+  rule.decided_by_majority = forward.decided_by_majority;
   rule.passes_partial = forward.passes_partial;
   for (const int parameter : deciders) {
     for (int i = 0; i < gradient.input_count(); ++i) {

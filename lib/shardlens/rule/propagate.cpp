@@ -1,5 +1,8 @@
 #include "shardlens/rule/propagate.hpp"
 
+#include <map>
+#include <tuple>
+
 #include "shardlens/rule/given.hpp"
 
 namespace shardlens {
@@ -13,9 +16,10 @@ class Propagation {
   }
 
   void from_inputs() {
-    for (const int index : rule_.deciders) offer_input(index);
-    for (int index = 0; rule_.deciders.empty() && index < call_.input_count(); ++index) {
-      if (!rule_.inputs[index].shape_only) offer_input(index);
+    if (rule_.decided_by_majority) {
+      offer_by_majority();
+    } else {
+      for_each_decider([&](int index) { offer_tensor(Slot::input(index), mapping_of(index)); });
     }
     lay_out();
     if (rule_.passes_partial) pass_partials();
@@ -35,10 +39,41 @@ class Propagation {
   }
 
  private:
-  void offer_input(int index) {
-    if (call_.has_input(index)) {
-      offer_tensor(Slot::input(index), call_.input(index).dist.dims_mapping);
+  [[nodiscard]] const DimsMapping& mapping_of(int index) const {
+    return call_.input(index).dist.dims_mapping;
+  }
+
+  template <typename Visit>
+  void for_each_decider(Visit visit) const {
+    for (const int index : rule_.deciders) {
+      if (call_.has_input(index)) visit(index);
     }
+    for (int index = 0; rule_.deciders.empty() && index < call_.input_count(); ++index) {
+      if (call_.has_input(index) && !rule_.inputs[index].shape_only) visit(index);
+    }
+  }
+
+  /// Mesh dim by mesh dim, the factor for which most inputs offer it asks first.
+  void offer_by_majority() {
+    std::vector<SlotDim> offers;
+    std::map<std::pair<MeshDim, FactorId>, int> votes;
+    const auto ballot = [&](SlotDim at) {
+      return std::pair(mapping_of(at.slot.index)[at.dim][0],
+                       rule_.operand(at.slot).dims[at.dim].first);
+    };
+    for_each_decider([&](int index) {
+      for (int dim = 0; dim < call_.rank(index); ++dim) {
+        if (mapping_of(index)[dim].empty()) continue;
+        offers.push_back({Slot::input(index), dim});
+        ++votes[ballot(offers.back())];
+      }
+    });
+    const auto rank = [&](SlotDim at) {
+      return std::tuple(ballot(at).first, -votes[ballot(at)], at.dim, at.slot.index);
+    };
+    std::sort(offers.begin(), offers.end(),
+              [&](SlotDim a, SlotDim b) { return rank(a) < rank(b); });
+    for (const SlotDim at : offers) offer(at, mapping_of(at.slot.index)[at.dim]);
   }
 
   void offer_tensor(Slot slot, const DimsMapping& mapping) {
@@ -107,7 +142,11 @@ class Propagation {
   void lay_out() {
     fill_layouts(rule_, answer_.assignment, answer_.layouts);
     for (int index = 0; index < call_.input_count(); ++index) {
-      if (rule_.inputs[index].shape_only) answer_.layouts.inputs[index] = call_.input(index).dist;
+      DistAttr& dist = answer_.layouts.inputs[index];
+      if (rule_.inputs[index].shape_only) dist = call_.input(index).dist;
+      if (!rule_.inputs[index].values_unused) continue;
+      const PartialStatus& owed = call_.input(index).dist.partial;
+      for (const MeshDim dim : owed.dims() - taken_) dist.partial.set(dim, owed[dim]);
     }
   }
 

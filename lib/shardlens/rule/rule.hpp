@@ -18,6 +18,9 @@ enum class FactorKind : std::uint8_t {
   kCommunicating,  ///< The kernel reduces over it inside, so its outputs owe nothing.
 };
 
+/// How the gradient treats a factor, where that is not as the forward operator does.
+enum class InGradient : std::uint8_t { kAsForward, kParallel, kCautious };
+
 /// A letter of an einsum: one loop of the operator, shared by the dims that it runs over.
 struct Factor {
   Size size = 0;
@@ -33,6 +36,7 @@ struct Factor {
   bool offset_aware = false;
   /// Splitting it is right, and a strategy may; `infer` follows Paddle and does not.
   bool cautious = false;
+  InGradient in_gradient = InGradient::kAsForward;
   /// Its letter in the notation, or 0 to take the next free one.
   char letter = 0;
 };
@@ -62,6 +66,8 @@ struct Operand {
   bool present = false;
   /// Passed only for its shape: it decides nothing and keeps the layout that it came with.
   bool shape_only = false;
+  /// An input whose values are never read, so that it may go on owing its reductions.
+  bool values_unused = false;
   /// An input that is added to a sum, such as a bias: it is partial wherever the sum is.
   bool addend = false;
   /// An input that feeds only outputs with no factors but its own, so its gradient owes no sum.
@@ -94,6 +100,8 @@ struct Rule {
   SmallVector<FactorId, 8> compounds;
   /// Inputs in the order in which they decide. Empty means all of them, in argument order.
   SmallVector<int, 6> deciders;
+  /// The deciders are equals, so the split that most of them share goes first.
+  bool decided_by_majority = false;
   /// For a view, how the output is made from input `view_input`.
   std::optional<View> view;
   int view_input = 0;
