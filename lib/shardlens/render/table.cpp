@@ -33,14 +33,14 @@ Table& Table::extend(std::string_view text, Tone tone) {
 
 void Table::write(std::string& out, int indent) const {
   // A longer cell pushes its own row out, instead of padding every other row to match.
-  constexpr int kWidestColumn = 200;
+  constexpr int kWidestAlignedCell = 200;
   constexpr int kGap = 2;
   std::vector<int> widths;
   for (const auto& cells : rows_) {
     widths.resize(std::max(widths.size(), cells.size()));
     for (int column = 0; column < length(cells); ++column) {
       const int width = display_width(cells[column]);
-      if (width <= kWidestColumn) widths[column] = std::max(widths[column], width);
+      if (width <= kWidestAlignedCell) widths[column] = std::max(widths[column], width);
     }
   }
   for (const auto& cells : rows_) {

@@ -1,0 +1,131 @@
+#include "shardlens/run/check.hpp"
+
+#include "support/catch.hpp"
+#include "support/scratch.hpp"
+
+namespace shardlens {
+namespace {
+
+/// `x` is [4, 6], owes a max on mp, and gives an output of [24].
+std::string flatten_request(std::string_view name, std::string_view mapping = "[0, -1]",
+                            std::string_view more = {}) {
+  return cat(
+      R"({"name": ")", name, R"(", "op": "flatten", "attrs": {"start_axis": 0, "stop_axis": 1},)",
+      R"("mesh": {"shape": [2, 2], "dim_names": ["dp", "mp"]}, "inputs": [{"shape": [4, 6],)",
+      R"("partial_status": {"mp": "max"}, "dims_mapping": )", mapping, "}]", more, "}\n");
+}
+
+/// What is printed, and then the exit status.
+std::string check_output(const std::string& path, const CheckOptions& options = {}) {
+  CapturedConsole captured(Format::kText);
+  const Status status = run_check({.paths = {path}}, options, captured.console);
+  return cat(captured.out, "status ", static_cast<int>(status));
+}
+
+std::string check_expecting(std::string_view expect, std::string_view mapping = "[0, -1]") {
+  ScratchFolder folder;
+  return check_output(
+      folder.write("a.json", flatten_request("a", mapping, cat(", \"expect\": ", expect))));
+}
+
+constexpr const char* kOnePassed = "1 passed, 0 failed\nstatus 0";
+
+TEST_CASE("Only what an expect writes is compared", "[check]") {
+  CHECK(
+      check_expecting(GENERATE(
+          "{}", R"({"error": false})", R"({"inputs": [null], "outputs": []})",
+          R"({"outputs": [{"shape": [24], "local_shape": [12], "dims_mapping": ["dp"]}]})",
+          R"({"inputs": [{"dims_mapping": [[0], null], "dtype": "FP32"}]})",
+          R"({"outputs": [{"partial_status": [1]}]})",
+          R"({"outputs": [{"partial_status": {"mp": "max"}}]})",
+          R"json({"op": "flatten", "trace": ["out[0] = Flatten(InputDim(0), InputDim(1))"]})json")) ==
+      kOnePassed);
+  CHECK(check_expecting(GENERATE(R"({"error": true})", R"({"error": "invalid_layout"})",
+                                 R"({"error": {"where": "/inputs/0/dims_mapping/1"}})"),
+                        "[0, 0]") == kOnePassed);
+}
+
+TEST_CASE("Each kind of unmet expectation fails", "[check]") {
+  const std::string expect = GENERATE(
+      R"({"error": true})", R"({"outputs": [{"shape": [12]}]})",
+      R"({"outputs": [{"dims_mapping": [7]}]})", R"({"outputs": [{"partial_status": {}}]})",
+      R"({"outputs": [{"partial_status": []}]})",
+      R"({"outputs": [{"partial_status": {"1": "sum"}}]})", R"({"outputs": [{"dtype": "int8"}]})",
+      R"({"outputs": [null, {"shape": [24]}]})", R"({"dev_matrix": [2, 2]})", R"({"trace": []})");
+  CAPTURE(expect);
+  CHECK_THAT(check_expecting(expect), has_text("0 passed, 1 failed\nstatus 1"));
+}
+
+TEST_CASE("A failure says what differs", "[check]") {
+  CHECK_THAT(
+      check_expecting(R"({"outputs": [{"dims_mapping": [-1]}]})"),
+      has_text("a.json:1 \"a\": The result differs from \"expect\".\n"
+               "  /outputs/0/dims_mapping (out)\n    - expected [-1]\n    + found    [0]\n"));
+  CHECK_THAT(check_expecting("{}", "[0, 0]"), has_text("uses dp twice") && has_text("status 1"));
+  CHECK_THAT(check_expecting(R"({"error": "io"})", "[0, 0]"), has_text("status 1"));
+}
+
+TEST_CASE("A mistyped expect is bad input, not a pass", "[check]") {
+  CHECK_THAT(check_expecting(GENERATE(R"({"output": []})", R"({"inputs": [{"dim_mapping": []}]})")),
+             has_text("Did you mean") && has_text("status 2"));
+}
+
+TEST_CASE("A golden file holds results until they are updated", "[check]") {
+  ScratchFolder folder;
+  const std::string a = flatten_request("a");
+  const std::string refused = flatten_request("refused", "[0, 0]");
+  const std::string path = folder.write("r.jsonl", a + refused);
+  CHECK_THAT(check_output(folder.write("new.json", a)),
+             has_text("nothing to compare") && has_text("status 1"));
+  CHECK_THAT(check_output(path, {.update = true}), has_text("wrote ") && has_text("status 0"));
+  CHECK(read_text_file(path) == a + refused);
+  CHECK_THAT(read_text_file(folder.path("r.golden.json")),
+             !has_text("trace") && !has_text("message"));
+  CHECK(check_output(path, {.update = true}) == "2 passed, 0 failed\nstatus 0");
+
+  folder.write("r.jsonl", refused + a);
+  CHECK(check_output(path) == "2 passed, 0 failed\nstatus 0");
+  folder.write("r.jsonl", flatten_request("new") + a + refused);
+  CHECK_THAT(check_output(path), has_text("no result for it") && has_text("2 passed, 1 failed"));
+  folder.write("r.jsonl", a);
+  CHECK_THAT(check_output(path), has_text("1 result with no request") && has_text("status 1"));
+  folder.write("r.jsonl", flatten_request("a", "[-1, -1]") + refused);
+  CHECK_THAT(check_output(path),
+             has_text("- expected [0]\n    + found    [-1]") && has_text("status 1"));
+}
+
+TEST_CASE("Wording is compared only where a golden file holds it", "[check]") {
+  ScratchFolder folder;
+  const std::string path = folder.write("r.json", flatten_request("a"));
+  check_output(path, {.update = true, .wording = true});
+  CHECK(check_output(path) == kOnePassed);
+  std::string golden = read_text_file(folder.path("r.golden.json"));
+  folder.write("r.golden.json", golden.replace(golden.find("Flatten("), 7, "Merge"));
+  CHECK_THAT(check_output(path), has_text("/trace/0") && has_text("status 1"));
+}
+
+TEST_CASE("A broken request leaves its golden file as it was", "[check]") {
+  ScratchFolder folder;
+  const std::string golden = folder.write("r.golden.json", "as it was");
+  const std::string broken = GENERATE("{", R"({"op": "flaten"})");
+  const std::string path = folder.write("r.jsonl", flatten_request("a") + broken);
+  CHECK_THAT(check_output(path, {.update = true}), has_text("status 2"));
+  CHECK(read_text_file(golden) == "as it was");
+}
+
+TEST_CASE("A golden file that cannot be trusted is bad input", "[check]") {
+  ScratchFolder folder;
+  const std::string path = folder.write("r.json", flatten_request("a"));
+  folder.write("r.golden.json", R"({"format_version": 2, "results": []})");
+  CHECK_THAT(check_output(path), has_text("has format 2") && has_text("status 2"));
+  std::filesystem::remove(folder.path("r.golden.json"));
+  std::filesystem::create_symlink(path, folder.path("r.golden.json"));
+  CHECK_THAT(check_output(path, {.update = true}), has_text("link") && has_text("status 2"));
+  CHECK(read_text_file(path) == flatten_request("a"));
+  std::filesystem::remove(folder.path("r.golden.json"));
+  folder.write("r.jsonl", flatten_request("b"));
+  CHECK_THAT(check_output(path, {.update = true}), has_text("share") && has_text("status 2"));
+}
+
+}  // namespace
+}  // namespace shardlens
