@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "shardlens/verify/kernels/tools.hpp"
+
+namespace shardlens::kernels {
+namespace {
+
+Axes reduced_axes(const Call& call) {
+  const int rank = call.rank(0);
+  if (rank == 0 || call.find("axis") == nullptr || flag_or(call, "reduce_all") ||
+      flag_or(call, "asvector") || flag_or(call, "flatten")) {
+    return axes_between(0, rank);
+  }
+  if (std::holds_alternative<std::int64_t>(*call.find("axis"))) return {call.axis("axis", rank)};
+  return call.integers("axis").empty() ? axes_between(0, rank) : call.axes("axis", rank);
+}
+
+Reals reduce_input(const Local& in, const std::function<Real(const Lane&)>& function) {
+  const bool keep = flag_or(in.call(), "keepdim") || flag_or(in.call(), "keepdims");
+  return reduced(in[0], reduced_axes(in.call()), keep, function);
+}
+
+Kernel reducing(std::string_view names, Real (*function)(const Lane&),
+                void (*draw)(Draw&) = nullptr) {
+  return {names, [function](const Local& in) { return reduce_input(in, function); }, draw};
+}
+
+Real min_of(const Lane& lane) {
+  return lane.empty() ? kInfinity : *std::min_element(lane.begin(), lane.end());
+}
+
+Real product_of(const Lane& lane) {
+  Real product = 1;
+  for (const Real value : lane) product = product * value;
+  return product;
+}
+
+Real sum_of_squares(const Lane& lane) {
+  Real total = 0;
+  for (const Real value : lane) total += value * value;
+  return total;
+}
+
+Size nonzero_count(const Lane& lane) {
+  return std::count_if(lane.begin(), lane.end(), [](Real value) { return value != 0; });
+}
+
+Outputs p_norm(const Local& in) {
+  const double order = in.call().number("porder");
+  return reduce_input(in, [&](Lane lane) {
+    if (order == 0) return real_of(nonzero_count(lane));
+    for (Real& value : lane) value = std::isinf(order) ? abs(value) : pow(abs(value), order);
+    if (std::isinf(order)) return order > 0 ? max_of(lane) : min_of(lane);
+    return pow(sum_of(lane), 1 / order);
+  });
+}
+
+template <bool kLargest>
+Real position_of_extreme(const Lane& lane) {
+  require(!lane.empty(), "an empty dim has no largest or smallest element");
+  return real_of(sorted_positions(lane, kLargest).front());
+}
+
+double reduced_count(const Call& call) {
+  double count = 1;
+  for (const int axis : reduced_axes(call)) count *= static_cast<double>(call.shape(0)[axis]);
+  return std::max(count, 1.0);
+}
+
+/// So many ones that half of the results are true, whatever the length of a lane.
+template <bool kAll>
+void draw_even_odds(Draw& draw) {
+  const double usual = std::pow(0.5, 1 / reduced_count(draw.call()));
+  draw.truths(0, kAll ? usual : 1 - usual);
+}
+
+/// Factors so near 1 or -1 that a long product neither vanishes nor overflows.
+void draw_factors(Draw& draw) {
+  if (!is_floating(draw.call().input(0).dtype)) return;
+  const double spread = 1 / std::sqrt(reduced_count(draw.call()));
+  for (double& value : draw.inputs()[0]->values) {
+    value = std::copysign(std::exp(draw.random().between(-spread, spread)), value);
+  }
+}
+
+/// Without ties even as integers, since a tie could hide where the extreme is.
+void draw_distinct(Draw& draw) {
+  const Size count = draw.inputs()[0]->count();
+  const DType dtype = draw.call().input(0).dtype;
+  if (!is_floating(dtype) && dtype != DType::kBool) draw.indices(0, count, -count / 2);
+}
+
+void shrink_numel(Sketch& twin) {
+  twin.shrink_all();
+  twin.keep_shards_against_terms(0, 0);
+}
+
+}  // namespace
+
+Kernels reduction_kernels() {
+  return {
+      reducing("sum", sum_of),
+      reducing("mean mean_all", mean_of),
+      reducing("max amax", max_of, draw_distinct),
+      reducing("min amin", min_of, draw_distinct),
+      reducing("prod", product_of, draw_factors),
+      reducing(
+          "all", [](const Lane& lane) { return truth(nonzero_count(lane) == length(lane)); },
+          draw_even_odds<true>),
+      reducing(
+          "any", [](const Lane& lane) { return truth(nonzero_count(lane) > 0); },
+          draw_even_odds<false>),
+      reducing("frobenius_norm", [](const Lane& lane) { return sqrt(sum_of_squares(lane)); }),
+      reducing("logsumexp", log_sum_exp),
+      reducing("argmax", position_of_extreme<true>, draw_distinct),
+      reducing("argmin", position_of_extreme<false>, draw_distinct),
+      {"p_norm", p_norm},
+      {"squared_l2_norm",
+       [](const Local& in) { return Reals(Shape{1}, sum_of_squares(in[0].values)); }},
+      {"numel", [](const Local& in) { return Reals(Shape{}, real_of(in[0].count())); }, nullptr,
+       shrink_numel},
+  };
+}
+
+}  // namespace shardlens::kernels

@@ -1,0 +1,186 @@
+#include "shardlens/verify/run.hpp"
+
+#include <deque>
+
+#include "shardlens/verify/execute.hpp"
+#include "shardlens/verify/kernels/tools.hpp"
+
+namespace shardlens {
+namespace {
+
+using ShardedInputs = std::vector<std::optional<Shards>>;
+
+const kernels::Kernel& kernel_of(const Call& call) {
+  if (const kernels::Kernel* kernel = kernels::find_kernel(call.signature())) return *kernel;
+  refuse(ErrorCode::kUnsupported, {}, call.op(), " has no reference kernel.");
+}
+
+/// One operator on every device of a mesh.
+class Execution {
+ public:
+  Execution(const ForwardView& view, const Call& forward, const Mesh& mesh, const Layouts& layouts,
+            const ShardedInputs& inputs, const Arrays& forward_inputs)
+      : view_(view),
+        inputs_(inputs),
+        kernel_(kernel_of(forward)),
+        layouts_(view.forward_layouts(layouts)),
+        spread_{forward, mesh, layouts_, std::vector<const Shards*>(forward.inputs().size())} {
+    for (int i = 0; i < length(inputs); ++i) {
+      const ForwardRole role = view.role(Slot::input(i));
+      if (inputs[i] && role.slot.side == Side::kInput && !role.shape_only) {
+        spread_.inputs[role.slot.index] = &*inputs[i];
+      }
+    }
+    for (int i = 0; i < forward.input_count(); ++i) {
+      if (forward.has_input(i) && spread_.inputs[i] == nullptr) supply(i, forward_inputs);
+    }
+  }
+
+  /// With `check_saved`, stops at a saved output that this device's forward run does not make.
+  std::variant<Arrays, Counterexample> on_device(Size device, bool check_saved) const {
+    Local local(spread_, device);
+    if (view_.is_gradient()) return differentiate(local, device, check_saved);
+    Arrays outputs;
+    for (const std::optional<Reals>& output : kernel_.run(local)) {
+      outputs.push_back(output ? std::optional(to_array(*output)) : std::nullopt);
+    }
+    return outputs;
+  }
+
+ private:
+  void supply(int index, const Arrays& forward_inputs) {
+    const bool known = index < length(forward_inputs) && forward_inputs[index];
+    const Array whole = known ? *forward_inputs[index] : Array(spread_.call.shape(index));
+    Random unused(0);
+    spread_.inputs[index] =
+        &supplied_.emplace_back(cut(whole, layouts_.inputs[index], spread_.mesh, unused));
+  }
+
+  std::variant<Arrays, Counterexample> differentiate(Local& local, Size device,
+                                                     bool check_saved) const {
+    Tape tape;
+    std::vector<int> tracked;
+    for (int i = 0; i < view_.gradient_count(); ++i) {
+      tracked.push_back(view_.role(Slot::output(i)).slot.index);
+      if (local.has(tracked.back())) local.track(tracked.back(), tape);
+    }
+    const kernels::Outputs made = kernel_.run(local);
+    for (int i = 0; i < length(inputs_); ++i) {
+      const auto [slot, is_gradient, shape_only] = view_.role(Slot::input(i));
+      if (!inputs_[i] || slot.side == Side::kInput || shape_only) continue;
+      if (slot.index >= length(made) || !made[slot.index]) continue;
+      const Array& given = (*inputs_[i])[device];
+      if (is_gradient) {
+        seed(tape, *made[slot.index], given, i);
+      } else if (auto example =
+                     check_saved ? saved_mismatch(*made[slot.index], i, device) : std::nullopt) {
+        return *example;
+      }
+    }
+    tape.propagate();
+    Arrays gradients;
+    for (const int input : tracked) {
+      const auto slope = [&](Real variable) { return tape.gradient(variable); };
+      gradients.emplace_back();
+      if (local.has(input)) gradients.back() = to_array(kernels::map(local[input], slope));
+    }
+    return gradients;
+  }
+
+  void seed(Tape& tape, const Reals& output, const Array& weights, int input) const {
+    kernels::require(weights.shape == output.shape, view_.call().input_name(input), " has shape ",
+                     weights.shape, ", but the forward result has shape ", output.shape);
+    for (Size at = 0; at < output.count(); ++at) tape.seed(output.values[at], weights.values[at]);
+  }
+
+  [[nodiscard]] std::optional<Counterexample> saved_mismatch(const Reals& made, int input,
+                                                             Size device) const {
+    const Array& given = (*inputs_[input])[device];
+    const std::string name = view_.call().input_name(input);
+    const auto mismatch = compare_shard(name, to_array(made), given, Region(made.rank()), device);
+    if (!mismatch) return std::nullopt;
+    const std::string detail =
+        mismatch->kind == Counterexample::Kind::kShape
+            ? cat("the saved ", name, " has shape ", given.shape,
+                  ", but the forward operator makes it ", made.shape, " there")
+            : cat("element ", mismatch->element, " of its saved ", name,
+                  " is not what the forward operator makes there");
+    return Counterexample{.kind = Counterexample::Kind::kCannotRun,
+                          .tensor = view_.call().op(),
+                          .device = device,
+                          .detail = detail};
+  }
+
+  const ForwardView& view_;
+  const ShardedInputs& inputs_;
+  const kernels::Kernel& kernel_;
+  Layouts layouts_;
+  Spread spread_;
+  std::deque<Shards> supplied_;
+};
+
+std::variant<Arrays, Counterexample> try_on_device(const Execution& execution, const Call& call,
+                                                   Size device) {
+  try {
+    return execution.on_device(device, true);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidShape) throw;
+    return Counterexample{.kind = Counterexample::Kind::kCannotRun,
+                          .tensor = call.op(),
+                          .device = device,
+                          .detail = error.message()};
+  }
+}
+
+}  // namespace
+
+DeviceRun execute(const ForwardView& view, const Call& forward, const Mesh& mesh,
+                  const Layouts& layouts, const ShardedInputs& inputs,
+                  const Arrays& forward_inputs) {
+  const Execution execution(view, forward, mesh, layouts, inputs, forward_inputs);
+  DeviceRun run;
+  for (Size device = 0; device < mesh.device_count(); ++device) {
+    auto result = try_on_device(execution, view.call(), device);
+    if (auto* example = std::get_if<Counterexample>(&result)) return {{}, std::move(*example)};
+    auto& outputs = std::get<Arrays>(result);
+    run.outputs.resize(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i]) continue;
+      if (!run.outputs[i]) run.outputs[i].emplace();
+      run.outputs[i]->push_back(std::move(*outputs[i]));
+    }
+  }
+  return run;
+}
+
+Arrays execute_unsplit(const ForwardView& view, const Call& forward, const Arrays& inputs,
+                       const Arrays& forward_inputs) {
+  ShardedInputs shards;
+  for (const std::optional<Array>& input : inputs) {
+    shards.push_back(input ? std::optional(Shards{*input}) : std::nullopt);
+  }
+  const Mesh one_device;
+  const Execution execution(view, forward, one_device, Layouts(), shards, forward_inputs);
+  return std::get<Arrays>(execution.on_device(0, false));
+}
+
+bool has_kernel(const Signature& signature) { return kernels::find_kernel(signature) != nullptr; }
+
+Arrays random_inputs(const Call& call, Random& random) {
+  Draw draw(call, random);
+  if (const auto redraw = kernel_of(call).draw) redraw(draw);
+  return std::move(draw.inputs());
+}
+
+Arrays run_unsplit(const Call& call, const Arrays& inputs, const Arrays& forward_inputs) {
+  const ForwardView view(call);
+  return execute_unsplit(view, view.forward(), inputs, forward_inputs);
+}
+
+DeviceRun run_on_devices(const Call& call, const Mesh& mesh, const Layouts& layouts,
+                         const ShardedInputs& inputs, const Arrays& forward_inputs) {
+  const ForwardView view(call);
+  return execute(view, view.forward(), mesh, layouts, inputs, forward_inputs);
+}
+
+}  // namespace shardlens

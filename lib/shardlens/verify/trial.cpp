@@ -1,0 +1,160 @@
+#include "shardlens/verify/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "shardlens/verify/draw.hpp"
+#include "shardlens/verify/execute.hpp"
+
+namespace shardlens {
+namespace {
+
+/// Few results can agree by chance, as two argmaxes do, so rounds go on until each output has
+/// shown this many elements.
+constexpr Size kElementsWanted = 48;
+constexpr int kLeastRounds = 2;
+constexpr int kMostRounds = 24;
+
+bool owes_truths(const DistAttr& dist) {
+  for (const MeshDim dim : dist.partial.dims()) {
+    if (dist.partial[dim] == Reduction::kAny || dist.partial[dim] == Reduction::kAll) return true;
+  }
+  return false;
+}
+
+Verdict refuted(Counterexample example, const Mesh& mesh) {
+  return {Verdict::Kind::kWrong, describe_counterexample(example, mesh), std::move(example)};
+}
+
+class Trial {
+ public:
+  Trial(const ForwardView& view, const Call& forward, const Mesh& mesh, const Layouts& layouts,
+        std::uint64_t seed)
+      : view_(view), forward_(forward), mesh_(mesh), layouts_(layouts), random_(seed) {}
+
+  /// Nothing if the devices agree with the unsplit run.
+  std::optional<Verdict> round() {
+    const auto [inputs, forward_inputs] = draw();
+    const Arrays expected = execute_unsplit(view_, forward_, inputs, forward_inputs);
+    if (auto reason = illegal_output(expected)) return Verdict{Verdict::Kind::kWrong, *reason};
+    std::vector<std::optional<Shards>> shards(inputs.size());
+    for (int i = 0; i < length(inputs); ++i) {
+      if (!inputs[i]) continue;
+      const int rank = layouts_.inputs[i].dims_mapping.size();
+      if (inputs[i]->rank() != rank) {
+        refuse(ErrorCode::kInvalidShape, {}, view_.call().input_name(i), " should have shape ",
+               inputs[i]->shape);
+      }
+      shards[i] = cut(*inputs[i], layouts_.inputs[i], mesh_, random_);
+    }
+    const DeviceRun run = execute(view_, forward_, mesh_, layouts_, shards, forward_inputs);
+    if (run.failure) return refuted(*run.failure, mesh_);
+    for (int i = 0; i < length(expected); ++i) {
+      if (!expected[i]) continue;
+      const auto example = compare_shards(output_name(i, expected), *expected[i], *run.outputs[i],
+                                          layouts_.outputs[i], mesh_);
+      if (example) return refuted(*example, mesh_);
+    }
+    tally(expected);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Size compared() const { return compared_; }
+  [[nodiscard]] bool has_seen_enough() const { return fewest_compared_ >= kElementsWanted; }
+
+ private:
+  /// The inputs of the call, and those of its forward call.
+  std::pair<Arrays, Arrays> draw() {
+    const Call& call = view_.call();
+    Arrays forward_inputs = random_inputs(forward_, random_);
+    for (int i = 0; i < call.input_count(); ++i) {
+      const Slot slot = view_.role(Slot::input(i)).slot;
+      if (!call.has_input(i) || slot.side != Side::kInput) continue;
+      if (!owes_truths(layouts_.inputs[i])) continue;
+      forward_inputs[slot.index] = random_array(forward_.shape(slot.index), DType::kBool, random_);
+    }
+    if (!view_.is_gradient()) return {std::move(forward_inputs), {}};
+    const Arrays made = run_unsplit(forward_, forward_inputs);
+    Arrays inputs(call.inputs().size());
+    for (int i = 0; i < call.input_count(); ++i) {
+      const auto [slot, is_gradient, shape_only] = view_.role(Slot::input(i));
+      const Arrays& source = slot.side == Side::kInput ? forward_inputs : made;
+      if (!call.has_input(i) || shape_only || slot.index >= length(source)) continue;
+      inputs[i] = source[slot.index];
+      if (!is_gradient || !inputs[i]) continue;
+      const DType dtype = owes_truths(layouts_.inputs[i]) ? DType::kBool : DType::kFloat64;
+      inputs[i] = random_array(inputs[i]->shape, dtype, random_);
+    }
+    return {std::move(inputs), std::move(forward_inputs)};
+  }
+
+  [[nodiscard]] std::string output_name(int index, const Arrays& outputs) const {
+    const Call& call = view_.call();
+    return call.output_name(index, std::max(length(outputs), length(call.signature().outputs)));
+  }
+
+  [[nodiscard]] std::optional<std::string> illegal_output(const Arrays& expected) const {
+    for (int i = 0; i < length(expected); ++i) {
+      if (!expected[i]) continue;
+      const std::string name = output_name(i, expected);
+      if (i >= layouts_.outputs.size()) return cat("No layout is given for ", name, '.');
+      if (auto reason = illegality(layouts_.outputs[i], expected[i]->rank(), mesh_, name)) {
+        return reason;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void tally(const Arrays& expected) {
+    Size fewest = kElementsWanted;
+    for (const std::optional<Array>& output : expected) {
+      if (!output) continue;
+      compared_ += std::count_if(output->values.begin(), output->values.end(),
+                                 [](double value) { return std::isfinite(value); });
+      fewest = std::min(fewest, output->count());
+    }
+    fewest_compared_ += fewest;
+  }
+
+  const ForwardView& view_;
+  const Call& forward_;
+  const Mesh& mesh_;
+  const Layouts& layouts_;
+  Random random_;
+  Size compared_ = 0;
+  Size fewest_compared_ = 0;
+};
+
+}  // namespace
+
+std::optional<std::string> illegality(const DistAttr& dist, int rank, const Mesh& mesh,
+                                      std::string_view name) {
+  try {
+    validate_dist_attr(dist, rank, mesh, name);
+  } catch (const Error& error) {
+    return error.message();
+  }
+  return std::nullopt;
+}
+
+Verdict run_trials(const ForwardView& view, const Call& forward, const Mesh& mesh,
+                   const Layouts& layouts, std::uint64_t seed, Size steps) {
+  Trial trial(view, forward, mesh, layouts, seed);
+  Size spent = 0;
+  int rounds = 0;
+  while (rounds < kLeastRounds ||
+         (rounds < kMostRounds && spent < steps && !trial.has_seen_enough())) {
+    const WorkLimit limit(steps);
+    if (auto verdict = trial.round()) return *verdict;
+    spent += limit.spent();
+    ++rounds;
+  }
+  if (trial.compared() == 0) {
+    return {Verdict::Kind::kUnverified,
+            "The result holds no numbers, so running it proves nothing."};
+  }
+  return {Verdict::Kind::kSound, cat("On ", counted(mesh.device_count(), "device"), ", ", rounds,
+                                     " rounds of random inputs gave the unsplit result.")};
+}
+
+}  // namespace shardlens
