@@ -72,7 +72,7 @@ MeshUse use_of_mesh(const Mesh& mesh, const std::vector<DistAttr>& layouts) {
 std::vector<Shape> twin_mesh_shapes(const Mesh& mesh, const MeshUse& use) {
   if (mesh.device_count() <= kSmallMeshDevices) return {mesh.shape()};
   const auto fewer_devices = [](const Shape& a, const Shape& b) {
-    return element_count(a) < element_count(b);
+    return element_count(a) == element_count(b) ? a < b : element_count(a) < element_count(b);
   };
   std::vector<Shape> shapes{Shape(mesh.rank(), 1)};
   Shape real = shapes.front();
@@ -86,7 +86,7 @@ std::vector<Shape> twin_mesh_shapes(const Mesh& mesh, const MeshUse& use) {
         if (size <= mesh.size(dim)) grown.push_back(std::move(shape));
       }
     }
-    std::stable_sort(grown.begin(), grown.end(), fewer_devices);
+    std::sort(grown.begin(), grown.end(), fewer_devices);
     grown.resize(std::min(grown.size(), kTwinMeshesTried));
     shapes = std::move(grown);
   }

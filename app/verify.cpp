@@ -1,0 +1,34 @@
+#include "command.hpp"
+#include "common_options.hpp"
+#include "shardlens/run/verification.hpp"
+
+namespace shardlens::app {
+namespace {
+
+class VerifyCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    requests_.declare(options);
+    declare_rules(options, options_.rules);
+    options.integer("--seed", options_.seed, "Seed of the random inputs (default 0)");
+  }
+
+  Status run(const Console& console) override {
+    return run_verification(requests_.input(), options_, console);
+  }
+
+ private:
+  RequestOptions requests_;
+  VerificationOptions options_;
+};
+
+const Registered<VerifyCommand> kVerifyCommand({
+    .name = "verify",
+    .summary = "Prove an answer, or a claim, by running it on simulated devices",
+    .examples = "shardlens verify samples/reshape.json\n"
+                "shardlens verify --rules paddle --op conv3d --mesh sp=2 "
+                "--input 1,2,8,4,4:-1,-1,sp,-1,-1 --input 2,2,3,3,3 --attr paddings=1,1,1",
+});
+
+}  // namespace
+}  // namespace shardlens::app
