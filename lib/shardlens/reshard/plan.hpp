@@ -1,0 +1,28 @@
+#pragma once
+
+#include "shardlens/core/dtype.hpp"
+#include "shardlens/reshard/step.hpp"
+
+namespace shardlens {
+
+namespace limits {
+/// Candidate steps that the search for one plan may look at.
+inline constexpr int kReshardSearch = 200'000;
+}  // namespace limits
+
+struct ReshardOptions {
+  /// Whether a plan may share out its work over mesh dims that neither layout uses. That can send
+  /// fewer bytes, but over links that would otherwise be left alone.
+  bool borrow_idle_dims = true;
+  int search_limit = limits::kReshardSearch;
+};
+
+/// The plan that sends the fewest bytes between two legal layouts of a tensor.
+/// Refuses a run-time size if the layouts differ, and bytes past 64 bits.
+ReshardPlan plan_reshard(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
+                         const DistAttr& to, const ReshardOptions& options = {});
+
+/// The same layout without the mesh dims of size 1, which split nothing and owe nothing.
+DistAttr without_unit_dims(const DistAttr& dist, const Mesh& mesh);
+
+}  // namespace shardlens
