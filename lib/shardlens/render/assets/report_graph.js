@@ -1,4 +1,7 @@
-/** Inputs, operators and collectives in running order. Parameters get no step of their own. */
+/** Folding fewer operators than this hides more than it saves. */
+const FEWEST_FOLDED = 8;
+
+/** Operators and collectives in running order, with each input or parameter before its first use. */
 function runningOrder({ tensors, ops, collectives }) {
   const slots = ops.map(() => []);
   const add = (item, phase, reads, writes) =>
@@ -8,7 +11,7 @@ function runningOrder({ tensors, ops, collectives }) {
     // A later step of one transfer reads what the step before it wrote.
     add(item, item.phase, [{ tensor, layout: to, otherwise: from }], [{ tensor, layout: to }]);
   };
-  for (const tensor of tensors.filter(({ role }) => role === "input")) {
+  for (const tensor of tensors.filter(({ role }) => role === "input" || role === "parameter")) {
     add(tensor, tensor.readers[0]?.phase, [], [{ tensor, layout: tensor.layout }]);
   }
   collectives.filter((each) => each.before).forEach(addCollective);
@@ -22,7 +25,9 @@ class Graph {
   constructor() {
     this.steps = runningOrder(report);
     this.mostBytes = largest(report.collectives, (collective) => collective.bytes);
-    this.folds = report.repeats.map((repeat) => this.foldOf(repeat));
+    for (const repeat of report.repeats) {
+      if (repeat.length * (repeat.count - 1) >= FEWEST_FOLDED) this.addFold(repeat);
+    }
     this.list = new RowList(byId("graph"), {
       draw: (row) => this.drawRow(row),
       pick: (row, opened) => this.pick(row, opened),
@@ -32,7 +37,7 @@ class Graph {
     this.rebuild();
   }
 
-  foldOf({ first, length, count }) {
+  addFold({ first, length, count }) {
     const fold = { is: "fold", length, count, open: false, steps: [] };
     for (const step of this.steps) {
       if (step.position < first || step.position >= first + length * count) continue;
@@ -41,7 +46,6 @@ class Graph {
       step.fold = fold;
       fold.steps.push(step);
     }
-    return fold;
   }
 
   rebuild() {
@@ -86,7 +90,7 @@ class Graph {
     const cells = {
       fold: () => this.foldCells(row),
       collective: () => this.collectiveCells(row),
-      tensor: () => this.tensorCells(lanesView(row, 3.5, "source"), span("quiet", "input"), row),
+      tensor: () => this.tensorCells(lanesView(row, 3.5, "source"), span("quiet", item.role), row),
       op: () => this.tensorCells(lanesView(row, 3.5, ""), span("", item.type), row),
     }[item.is]();
     return html("div", { class: `row ${item.is}${row.repeated ? " repeated" : ""}` }, cells);
@@ -96,7 +100,7 @@ class Graph {
     return [
       lanes,
       kind,
-      span("quiet", writes.map(({ tensor }) => tensor.name).join(", ")),
+      span("", writes.map(({ tensor }) => tensor.name).join(", ")),
       span("layout", between(writes.map(valueLayout), "  ")),
     ];
   }
@@ -120,7 +124,8 @@ class Graph {
     return [
       lanesView(row, open ? 0 : 6, "source"),
       span("", `The ${counted(length, "operator")} above run ${counted(count - 1, "more time")}`,
-        sent.length > 0 && [", with ", span("kind", counted(sent.length, "collective"), ` of ${bytes}`)]),
+        sent.length > 0 &&
+          [", sending ", span("kind", bytes), ` in ${counted(sent.length, "collective")}`]),
       span("action", open ? "Fold" : "Unfold"),
     ];
   }

@@ -33,7 +33,7 @@ function showTotals({ totals, collectives, ops }) {
     figure("Sent", totals.bytes, `by ${counted(collectives.length, "collective")}`),
     tile("Sent by mesh dim", sharesView(totals.traffic)),
     figure("Parameters", totals.parameter_bytes,
-      gradients > 0 && `and ${bytesText(gradients)} of their gradients`),
+      gradients > 0 ? `and ${bytesText(gradients)} of their gradients` : "held for the whole run"),
     figure("Peak activations", totals.peak_activation_bytes, peak && `at ${peak.name}`));
 }
 
