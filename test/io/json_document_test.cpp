@@ -90,9 +90,7 @@ TEST_CASE("JSON is written in three layouts", "[json]") {
   CHECK(rewritten_json(compact, JsonLayout::kDiffable) == R"({
   "a": [1, [2, 3], []],
   "b": [
-    {
-      "c": [true]
-    },
+    {"c": [true]},
     null
   ],
   "d": {},

@@ -56,6 +56,18 @@ TEST_CASE("Each kind of unmet expectation fails", "[check]") {
   CHECK_THAT(check_expecting(expect), has_text("0 passed, 1 failed\nstatus 1"));
 }
 
+TEST_CASE("An absent tensor may be expected as an empty dist attr", "[check]") {
+  const auto expecting = [](std::string_view mapping) {
+    ScratchFolder folder;
+    return check_output(folder.write(
+        "a.json", cat(R"({"op": "layer_norm", "mesh": [2], "inputs": [{"shape": [4, 6]}],)",
+                      R"("expect": {"inputs": [null, {"partial_status": {}, "dims_mapping": )",
+                      mapping, "}]}}")));
+  };
+  CHECK(expecting("[]") == kOnePassed);
+  CHECK_THAT(expecting("[-1]"), has_text("status 1"));
+}
+
 TEST_CASE("A failure says what differs", "[check]") {
   CHECK_THAT(
       check_expecting(R"({"outputs": [{"dims_mapping": [-1]}]})"),

@@ -16,6 +16,16 @@ void check_expected_keys(JsonValue expected, JsonValue found, std::vector<std::s
   }
 }
 
+/// Paddle writes an absent tensor as an empty dist attr, so an expectation may too.
+bool fits_absent_tensor(JsonValue expected) {
+  if (expected.is_null()) return true;
+  for (const JsonValue member : expected.members()) {
+    if (member.key() != "dims_mapping" && member.key() != "partial_status") return false;
+    if (!(member.is_object() ? member.members() : member.items()).empty()) return false;
+  }
+  return true;
+}
+
 class ExpectComparison {
  public:
   ExpectComparison(const Mesh* mesh, Differences& differences)
@@ -55,7 +65,7 @@ class ExpectComparison {
       const bool exists = tensor != found.items().end();
       if (!entry.is_null() && exists && !(*tensor).is_null()) {
         compare_tensor(entry, *tensor);
-      } else if (!entry.is_null() && !entry.members().empty()) {
+      } else if (!fits_absent_tensor(entry)) {
         differences_.push_back({json_pointer(found.path() / index), {}, one_line(entry), {}});
       }
       if (exists) ++tensor;

@@ -33,6 +33,14 @@ void append_json_string(std::string& out, std::string_view text) {
   out += '"';
 }
 
+bool is_flat_object(JsonValue object) {
+  for (const JsonValue member : object.members()) {
+    if (member.is_object()) return false;
+    if (member.is_array() && !member.items().empty() && member.items()[0].is_object()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 JsonWriter& JsonWriter::key(std::string_view name) {
@@ -66,10 +74,7 @@ JsonWriter& JsonWriter::value(JsonValue parsed) {
     case JsonType::kArray: return array(parsed.items());
     case JsonType::kObject: break;
   }
-  bool flat = true;
-  for (const JsonValue child : parsed.members())
-    flat = flat && !child.is_object() && !child.is_array();
-  open('{', flat);
+  open('{', is_flat_object(parsed));
   for (const JsonValue child : parsed.members()) member(child.key(), child);
   return end_object();
 }

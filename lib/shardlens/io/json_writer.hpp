@@ -45,7 +45,7 @@ class JsonWriter {
       return *this;
     }
   }
-  /// A copy of a parsed value. An object of plain values stays on one line.
+  /// A copy of a parsed value. An object that holds no other stays on one line.
   JsonWriter& value(JsonValue parsed);
 
   template <typename Value>
