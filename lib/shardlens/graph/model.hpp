@@ -52,6 +52,8 @@ struct ModelOp {
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   Attributes attributes;
+  /// In a backward pass, the operator that this one is the gradient of.
+  OpId forward = kNoOp;
 };
 
 /// A model with every shape known, and its operators in an order in which they can run.

@@ -38,7 +38,7 @@ std::string state_text(const DistAttr& dist, MeshDim mesh_dim, const Mesh& mesh)
   return cat("replicated over ", mesh.label(mesh_dim));
 }
 
-std::string source_text(const ShardedModel& sharded, TensorId tensor, const Source& source) {
+std::string source_text(const ShardedModel& sharded, TensorId tensor, const LayoutSource& source) {
   std::string text = cat(sharded.name_of(tensor), " is ",
                          state_text(sharded.layout_of(tensor), source.mesh_dim, sharded.mesh));
   if (source.via == kNoOp)
@@ -47,11 +47,26 @@ std::string source_text(const ShardedModel& sharded, TensorId tensor, const Sour
              sharded.model.ops[source.via].type, '.');
 }
 
-const Source* source_on(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim) {
-  for (const Source& source : sharded.tensors[tensor].sources) {
+const LayoutSource* source_on(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim) {
+  for (const LayoutSource& source : sharded.tensors[tensor].sources) {
     if (source.mesh_dim == mesh_dim) return &source;
   }
   return nullptr;
+}
+
+TensorId annotation_behind(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim) {
+  if (tensor == kNoTensor || sharded.tensors[tensor].origin == Origin::kPinned) return tensor;
+  const LayoutSource* source = source_on(sharded, tensor, mesh_dim);
+  return source == nullptr ? kNoTensor : source->annotation;
+}
+
+std::vector<TensorId> chain_of(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim) {
+  if (annotation_behind(sharded, tensor, mesh_dim) == kNoTensor) return {};
+  std::vector<TensorId> chain{tensor};
+  while (const LayoutSource* source = source_on(sharded, chain.back(), mesh_dim)) {
+    chain.push_back(source->from);
+  }
+  return chain;
 }
 
 }  // namespace shardlens

@@ -4,11 +4,9 @@
 #include <vector>
 
 #include "shardlens/graph/model.hpp"
+#include "shardlens/reshard/step.hpp"
 
 namespace shardlens {
-
-enum class GraphStepKind : std::uint8_t { kAllReduce };
-inline std::string_view name_of(GraphStepKind) { return "all_reduce"; }
 
 enum class Phase : std::uint8_t { kForward, kBackward };
 
@@ -36,7 +34,7 @@ using LayoutId = int;
 inline constexpr LayoutId kNoLayout = -1;
 
 /// One link of the chain that leads from a tensor's layout on one mesh dim back to an annotation.
-struct Source {
+struct LayoutSource {
   MeshDim mesh_dim;
   /// The previous tensor of the chain, and the operator that the two share. There is no operator
   /// between a gradient and its tensor.
@@ -50,7 +48,7 @@ struct ShardedTensor {
   LayoutId layout = kNoLayout;
   Origin origin = Origin::kDefault;
   /// At most one per mesh dim; none for a pinned tensor.
-  SmallVector<Source, 2> sources;
+  SmallVector<LayoutSource, 2> sources;
 };
 
 /// The layouts that an operator runs with.
@@ -76,7 +74,7 @@ struct Transfer {
 
 /// A step of a transfer that communicates, or a reduction inside an operator.
 struct Collective {
-  GraphStepKind kind{};
+  StepKind kind = StepKind::kAllGather;
   MeshDims mesh_dims;
   /// What one device sends.
   Size bytes = 0;
@@ -160,10 +158,17 @@ struct ShardedModel {
 std::string layout_text(const DistAttr& dist, const Mesh& mesh);
 
 /// One link as a sentence: `h is split over tp on dim 2, following w1 through matmul.`
-std::string source_text(const ShardedModel& sharded, TensorId tensor, const Source& source);
+std::string source_text(const ShardedModel& sharded, TensorId tensor, const LayoutSource& source);
 
 /// The tensor's link on one mesh dim, or null where its chain ends.
-const Source* source_on(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim);
+const LayoutSource* source_on(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim);
+
+/// The tensors from this one back to the pinned tensor behind its layout on one mesh dim. Empty if
+/// there is none.
+std::vector<TensorId> chain_of(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim);
+
+/// The last tensor of that chain, or `kNoTensor`.
+TensorId annotation_behind(const ShardedModel& sharded, TensorId tensor, MeshDim mesh_dim);
 
 /// `split over tp on dim 2`, `a partial sum over tp` or `replicated over tp`.
 std::string state_text(const DistAttr& dist, MeshDim mesh_dim, const Mesh& mesh);

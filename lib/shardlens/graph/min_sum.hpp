@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shardlens/core/small_vector.hpp"
+
+namespace shardlens {
+
+/// Chooses a value for each of many variables so that a sum of costs, each on one or two of them,
+/// is least. Variables are eliminated one by one, which is exact and takes linear time where the
+/// graph of costs is thin, as a model's is. Where it is too dense, a few variables keep the value
+/// that they have, so the result is never worse than that.
+class MinSum {
+ public:
+  using Variable = int;
+  using Costs = std::vector<double>;
+
+  /// A variable with one cost for each of its values. It now has value 0, which also wins ties.
+  Variable add_variable(Costs costs);
+  void add_costs(Variable variable, std::span<const double> costs);
+  /// `costs` has a row for each value of `row`. The two variables differ.
+  void add_costs(Variable row, Variable column, Costs costs);
+
+  /// The value of each variable.
+  std::vector<int> solve() &&;
+
+ private:
+  using Scope = SmallVector<Variable, 6>;
+
+  struct Axis {
+    Variable variable = 0;
+    int stride = 0;
+  };
+  struct Table {
+    SmallVector<Axis, 3> axes;
+    /// Empty once it has been merged into another.
+    Costs costs;
+  };
+  struct Node {
+    Costs costs;
+    SmallVector<int, 6> tables;
+    bool decided = false;
+  };
+  /// The best value of an eliminated variable, for each combination of its neighbours' values.
+  struct Decision {
+    Variable variable = 0;
+    Scope scope;
+    std::size_t first_choice = 0;
+  };
+
+  [[nodiscard]] int size_of(Variable variable) const { return length(nodes_[variable].costs); }
+  void add_table(const Scope& scope, Costs costs);
+  bool find_neighbours(Variable variable, int most, Scope& scope);
+  void eliminate(Variable variable, const Scope& scope);
+  void eliminate_thin(int most_neighbours, std::vector<Variable> queue);
+  void hold(Variable variable);
+
+  std::vector<Node> nodes_;
+  std::vector<Table> tables_;
+  std::vector<Decision> decisions_;
+  std::vector<int> choices_;
+  std::vector<bool> queued_;
+};
+
+}  // namespace shardlens
