@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardlens/core/shape.hpp"
+#include "shardlens/run/console.hpp"
+
+namespace shardlens {
+
+/// What the `graph` command is asked; each member is the flag of that name.
+struct GraphRun {
+  std::optional<std::string> model;
+  std::optional<std::string> plan;
+  bool backward = false;
+  bool list = false;
+  bool all = false;
+  std::vector<std::string> tensors;
+  std::vector<std::string> why;
+  std::optional<Size> max_bytes;
+  std::optional<Size> max_memory;
+  std::optional<std::string> html;
+};
+
+/// Fails if a budget is exceeded, and throws an Error for bad input.
+Status run_graph(const GraphRun& run, const Console& console);
+
+/// `4096`, `192MiB` or `1.5 GB`. Refuses anything else.
+Size parse_byte_count(std::string_view text);
+
+}  // namespace shardlens
