@@ -49,6 +49,11 @@ TEST_CASE("products take vectors, and a bias counts once", "[ops]") {
              has_text("its contracted size, 5, must equal that of x [3, 4], 4"));
 }
 
+TEST_CASE("a saved output stays as partial as the forward operator made it", "[ops]") {
+  CHECK(layouts_for("nll_loss_grad 2 4,3:0,-1 int64[4] none [] [] reduction=sum") ==
+        "[0, -1] [0] none [] sum(0) [] -> [0, -1]");
+}
+
 TEST_CASE("key/value heads stay with their query heads", "[ops]") {
   CHECK_THAT(explanation_for("flash_attn 2 1,4,8,2:-1,-1,0,-1 1,4,2,2 1,4,2,2"),
              has_text("k dim 2 takes mesh dim 0"));

@@ -145,14 +145,15 @@ void moe_gate_dispatch(RuleBuilder& rule, const Call& call) {
     call.refuse_attribute("k", "it must be from 1 to the number of experts, ", experts.size, '.');
   }
   if (capacity < 1) call.refuse_attribute("capacity", "it must be positive.");
+  if (!call.flag("use_pad")) {
+    call.refuse_attribute("use_pad", "only padded queues have a rule. Set it to true.");
+  }
   const Dim picks = rule.whole(k, "a token's picks stay together", 'k');
   rule.input(0, {tokens, hidden});
   rule.input(1, {tokens, experts});
   rule.input(2, {experts});
   rule.rule().inputs[1].self_contained = true;
-  const Size slots = call.flag("use_pad") ? multiply_sizes(experts.size, capacity)
-                                          : multiply_sizes(tokens.size, k);
-  rule.output({rule.whole(slots, "a token may go to any slot"), hidden});
+  rule.output({experts, rule.whole(capacity, "a token may go to any slot"), hidden});
   rule.output({tokens, picks}, DType::kFloat32);
   rule.output({picks, tokens}, DType::kInt32);
   rule.output({experts}, DType::kInt64);
@@ -161,13 +162,10 @@ void moe_gate_dispatch(RuleBuilder& rule, const Call& call) {
 
 void recover_dispatched(const Call& gradient, Tensors& inputs, Attributes& /*attributes*/) {
   gradient.require_rank(0, 2, 2, "[tokens, k]");
-  gradient.require_rank(3, 2, 2, "[slots, hidden]");
+  gradient.require_rank(3, 3, 3, "[experts, capacity, hidden]");
   const Size tokens = gradient.shape(0)[0];
-  const Size slots = gradient.shape(3)[0];
-  const Size capacity = gradient.integer("capacity");
-  const bool known = gradient.flag("use_pad") && capacity > 0 && slots != kDynamic;
-  inputs[0] = Tensor({tokens, gradient.shape(3)[1]}, gradient.input(3).dtype);
-  inputs[1] = Tensor({tokens, known ? slots / capacity : kDynamic});
+  inputs[0] = Tensor({tokens, gradient.shape(3)[2]}, gradient.input(3).dtype);
+  inputs[1] = Tensor({tokens, gradient.shape(3)[0]});
 }
 
 void moe_combine(RuleBuilder& rule, const Call& call) {

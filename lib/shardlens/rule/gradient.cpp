@@ -44,7 +44,9 @@ Linearity bind_gradient_inputs(const Call& call, const Rule& forward, RuleBuilde
     const Parameter& parameter = signature.inputs[place.parameter];
     if (const Operand* operand = forward_operand(signature, forward, parameter.link, place.item)) {
       builder.input(i, operand->dims);
-      builder.rule().inputs[i].addend = operand->addend;
+      // A saved output is passed as the forward operator left it, partial or not.
+      const bool saved = parameter.link.side == Side::kOutput && !parameter.link.is_gradient;
+      builder.rule().inputs[i].addend = operand->addend || saved;
     }
     builder.rule().inputs[i].shape_only = parameter.shape_only;
     if (parameter.link.is_gradient) {

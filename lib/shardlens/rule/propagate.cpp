@@ -53,7 +53,7 @@ class Propagation {
     }
   }
 
-  /// Mesh dim by mesh dim, the factor for which most inputs offer it asks first.
+  /// The offer that most inputs make is heard first; a tie goes by argument order.
   void offer_by_majority() {
     std::vector<SlotDim> offers;
     std::map<std::pair<MeshDim, FactorId>, int> votes;
@@ -69,7 +69,7 @@ class Propagation {
       }
     });
     const auto rank = [&](SlotDim at) {
-      return std::tuple(ballot(at).first, -votes[ballot(at)], at.dim, at.slot.index);
+      return std::tuple(-votes[ballot(at)], at.slot.index, at.dim);
     };
     std::sort(offers.begin(), offers.end(),
               [&](SlotDim a, SlotDim b) { return rank(a) < rank(b); });

@@ -206,7 +206,7 @@ void Wording::append_partial_owed(std::string& out, Slot slot, MeshDim mesh_dim,
   const Grant* grant = grant_of(mesh_dim);
   if (grant != nullptr && !rule_.view && rule_.owed_over(slot, grant->factor) == reduction) {
     if (slot.side == Side::kInput) {
-      append_all(out, "it is added to a sum over ", factor(grant->factor),
+      append_all(out, "it is a term of the sum over ", factor(grant->factor),
                  ", which is split, and must count only once.");
       return;
     }
