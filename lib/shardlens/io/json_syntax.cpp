@@ -108,6 +108,7 @@ std::optional<std::string> foreign_syntax_hint(std::string_view token) {
   }
   if (token.starts_with('(')) return "JSON has no Python tuples. Write a list, in [ ].";
   if (token == "NaN" || token.ends_with("Infinity")) return cat("JSON has no ", token, '.');
+  if (token.starts_with("```")) return "This is a Markdown code fence, not JSON. Remove the line.";
   if (token.starts_with('#')) return "A comment begins with //, not #.";
   if (token.starts_with("/*")) return "This comment is never closed with */.";
   if (token.starts_with("\u201C") || token.starts_with("\u2018")) {

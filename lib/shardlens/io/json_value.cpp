@@ -62,11 +62,10 @@ Path JsonValue::path() const {
 }
 
 std::string JsonValue::label() const {
-  const Path steps = path();
   std::string label;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (const auto* key = std::get_if<std::string>(&*step)) return label + in_quotes(*key);
-    append_all(label, "item ", std::get<int>(*step), " of ");
+  for (Path steps = path(); !steps.empty(); steps.pop_back()) {
+    if (const auto* key = std::get_if<std::string>(&steps.back())) return label + in_quotes(*key);
+    append_all(label, "item ", std::get<int>(steps.back()), " of ");
   }
   return label + "the document";
 }

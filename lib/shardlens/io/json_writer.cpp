@@ -113,11 +113,10 @@ JsonWriter& JsonWriter::close(char bracket) {
 
 void JsonWriter::separate_lines() {
   if (needs_comma_) out_ += ',';
-  if (std::exchange(after_key_, false)) {
-    out_ += ' ';
-  } else if (!open_.empty() && !open_.back().on_one_line) {
+  const bool after_key = std::exchange(after_key_, false);
+  if (!after_key && !open_.empty() && !open_.back().on_one_line) {
     new_line();
-  } else if (needs_comma_) {
+  } else if (after_key || needs_comma_) {
     out_ += ' ';
   }
 }
