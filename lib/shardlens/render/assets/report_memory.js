@@ -1,3 +1,5 @@
+const MOST_MEMORY_STEPS = 300;
+
 /** Live activation bytes at each operator, as a stepped area with a tick for each collective. */
 function startMemory() {
   const { ops, collectives } = report;
@@ -8,9 +10,15 @@ function startMemory() {
   const plot = html("div", { class: "plot" });
   let current = Math.max(0, ops.findIndex((op) => op.live_bytes === peak));
 
+  // Where operators outnumber the steps that can be told apart, a step shows the most of several.
   function chart() {
-    const height = (op) => (100 - (100 * op.live_bytes) / (peak || 1)).toFixed(2);
-    const steps = ops.map((op) => `V${height(op)}h1`).join("");
+    const stride = Math.ceil(ops.length / MOST_MEMORY_STEPS);
+    let steps = "";
+    for (let first = 0; first < ops.length; first += stride) {
+      const some = ops.slice(first, first + stride);
+      const bytes = largest(some, (op) => op.live_bytes);
+      steps += `V${(100 - (100 * bytes) / (peak || 1)).toFixed(2)}h${some.length}`;
+    }
     const ticks = collectives.map(({ position }) => `M${position + 0.5} 103v5`).join("");
     return svg("svg", { viewBox: `0 0 ${ops.length} 100`, preserveAspectRatio: "none" },
       svg("path", { class: "area", d: `M0 100${steps}V100` }),
