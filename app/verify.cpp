@@ -27,7 +27,7 @@ const Registered<VerifyCommand> kVerifyCommand({
     .summary = "Prove an answer, or a claim, by running it on simulated devices",
     .examples = "shardlens verify samples/reshape.json\n"
                 "shardlens verify --rules paddle --op conv3d --mesh sp=2 "
-                "--input 1,2,8,4,4:-1,-1,sp,-1,-1 --input 2,2,3,3,3 --attr paddings=1,1,1",
+                "--input 1,2,8,4,4:-1,-1,sp,-1,-1 --input 2,2,2,2,2 --attr strides=2,2,2",
 });
 
 }  // namespace

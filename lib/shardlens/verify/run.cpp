@@ -1,9 +1,11 @@
 #include "shardlens/verify/run.hpp"
 
 #include <deque>
+#include <map>
 
 #include "shardlens/verify/execute.hpp"
 #include "shardlens/verify/kernels/tools.hpp"
+#include "shardlens/verify/saved_output.hpp"
 
 namespace shardlens {
 namespace {
@@ -36,15 +38,29 @@ class Execution {
     }
   }
 
-  /// With `check_saved`, stops at a saved output that this device's forward run does not make.
-  std::variant<Arrays, Counterexample> on_device(Size device, bool check_saved) const {
+  /// Call it for each device in turn.
+  Arrays on_device(Size device) {
     Local local(spread_, device);
-    if (view_.is_gradient()) return differentiate(local, device, check_saved);
+    if (view_.is_gradient()) return differentiate(local, device);
     Arrays outputs;
     for (const std::optional<Reals>& output : kernel_.run(local)) {
       outputs.push_back(output ? std::optional(to_array(*output)) : std::nullopt);
     }
     return outputs;
+  }
+
+  /// Once every device has run.
+  std::optional<Counterexample> check_saved_outputs(const Layouts& layouts) {
+    MeshDimSet split;
+    for (const DistAttr& dist : layouts_.inputs) split = split | dist.split_dims();
+    for (auto& [input, made] : remade_) {
+      const SavedOutput saved{view_.call().input_name(input), layouts.inputs[input],
+                              *inputs_[input], std::move(made)};
+      if (auto example = check_saved_output(saved, split, spread_.mesh, view_.call().op())) {
+        return example;
+      }
+    }
+    return std::nullopt;
   }
 
  private:
@@ -56,8 +72,7 @@ class Execution {
         &supplied_.emplace_back(cut(whole, layouts_.inputs[index], spread_.mesh, unused));
   }
 
-  std::variant<Arrays, Counterexample> differentiate(Local& local, Size device,
-                                                     bool check_saved) const {
+  Arrays differentiate(Local& local, Size device) {
     Tape tape;
     std::vector<int> tracked;
     for (int i = 0; i < view_.gradient_count(); ++i) {
@@ -69,12 +84,10 @@ class Execution {
       const auto [slot, is_gradient, shape_only] = view_.role(Slot::input(i));
       if (!inputs_[i] || slot.side == Side::kInput || shape_only) continue;
       if (slot.index >= length(made) || !made[slot.index]) continue;
-      const Array& given = (*inputs_[i])[device];
       if (is_gradient) {
-        seed(tape, *made[slot.index], given, i);
-      } else if (auto example =
-                     check_saved ? saved_mismatch(*made[slot.index], i, device) : std::nullopt) {
-        return *example;
+        seed(tape, *made[slot.index], (*inputs_[i])[device], i);
+      } else {
+        remade_[i].push_back(to_array(*made[slot.index]));
       }
     }
     tape.propagate();
@@ -93,36 +106,20 @@ class Execution {
     for (Size at = 0; at < output.count(); ++at) tape.seed(output.values[at], weights.values[at]);
   }
 
-  [[nodiscard]] std::optional<Counterexample> saved_mismatch(const Reals& made, int input,
-                                                             Size device) const {
-    const Array& given = (*inputs_[input])[device];
-    const std::string name = view_.call().input_name(input);
-    const auto mismatch = compare_shard(name, to_array(made), given, Region(made.rank()), device);
-    if (!mismatch) return std::nullopt;
-    const std::string detail =
-        mismatch->kind == Counterexample::Kind::kShape
-            ? cat("the saved ", name, " has shape ", given.shape,
-                  ", but the forward operator makes it ", made.shape, " there")
-            : cat("element ", mismatch->element, " of its saved ", name,
-                  " is not what the forward operator makes there");
-    return Counterexample{.kind = Counterexample::Kind::kCannotRun,
-                          .tensor = view_.call().op(),
-                          .device = device,
-                          .detail = detail};
-  }
-
   const ForwardView& view_;
   const ShardedInputs& inputs_;
   const kernels::Kernel& kernel_;
   Layouts layouts_;
   Spread spread_;
   std::deque<Shards> supplied_;
+  /// By input of the gradient, the saved outputs as the devices make them.
+  std::map<int, Shards> remade_;
 };
 
-std::variant<Arrays, Counterexample> try_on_device(const Execution& execution, const Call& call,
+std::variant<Arrays, Counterexample> try_on_device(Execution& execution, const Call& call,
                                                    Size device) {
   try {
-    return execution.on_device(device, true);
+    return execution.on_device(device);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidShape) throw;
     return Counterexample{.kind = Counterexample::Kind::kCannotRun,
@@ -137,7 +134,7 @@ std::variant<Arrays, Counterexample> try_on_device(const Execution& execution, c
 DeviceRun execute(const ForwardView& view, const Call& forward, const Mesh& mesh,
                   const Layouts& layouts, const ShardedInputs& inputs,
                   const Arrays& forward_inputs) {
-  const Execution execution(view, forward, mesh, layouts, inputs, forward_inputs);
+  Execution execution(view, forward, mesh, layouts, inputs, forward_inputs);
   DeviceRun run;
   for (Size device = 0; device < mesh.device_count(); ++device) {
     auto result = try_on_device(execution, view.call(), device);
@@ -150,6 +147,7 @@ DeviceRun execute(const ForwardView& view, const Call& forward, const Mesh& mesh
       run.outputs[i]->push_back(std::move(*outputs[i]));
     }
   }
+  if (auto example = execution.check_saved_outputs(layouts)) return {{}, std::move(*example)};
   return run;
 }
 
@@ -160,8 +158,8 @@ Arrays execute_unsplit(const ForwardView& view, const Call& forward, const Array
     shards.push_back(input ? std::optional(Shards{*input}) : std::nullopt);
   }
   const Mesh one_device;
-  const Execution execution(view, forward, one_device, Layouts(), shards, forward_inputs);
-  return std::get<Arrays>(execution.on_device(0, false));
+  Execution execution(view, forward, one_device, Layouts(), shards, forward_inputs);
+  return execution.on_device(0);
 }
 
 bool has_kernel(const Signature& signature) { return kernels::find_kernel(signature) != nullptr; }

@@ -81,18 +81,6 @@ double combine_terms(double a, double b, Reduction reduction) {
   return a;
 }
 
-Array reduce_owed(const Shards& shards, const PartialStatus& owed, const Mesh& mesh, Size device) {
-  if (owed.empty()) return shards[device];
-  const MeshDim last = outermost_first(owed)[0];
-  PartialStatus earlier = owed;
-  earlier.erase(last);
-  std::vector<Array> terms;
-  for (const Size peer : peers_along({last}, mesh, device)) {
-    terms.push_back(reduce_owed(shards, earlier, mesh, peer));
-  }
-  return reduce_terms(terms, owed[last]);
-}
-
 /// The first of the devices that differ from this one only along `dims`.
 Size first_along(MeshDimSet dims, const Mesh& mesh, Size device) {
   Coordinates at = mesh.coordinates(device);
@@ -161,6 +149,18 @@ Array reduce_terms(const std::vector<Array>& terms, Reduction reduction) {
     if (reduction == Reduction::kAvg) value /= static_cast<double>(terms.size());
   }
   return total;
+}
+
+Array reduce_owed(const Shards& shards, const PartialStatus& owed, const Mesh& mesh, Size device) {
+  if (owed.empty()) return shards[device];
+  const MeshDim last = outermost_first(owed)[0];
+  PartialStatus earlier = owed;
+  earlier.erase(last);
+  std::vector<Array> terms;
+  for (const Size peer : peers_along({last}, mesh, device)) {
+    terms.push_back(reduce_owed(shards, earlier, mesh, peer));
+  }
+  return reduce_terms(terms, owed[last]);
 }
 
 std::optional<Counterexample> compare_shard(std::string_view name, const Array& expected,

@@ -20,6 +20,9 @@ Shards cut(const Array& whole, const DistAttr& dist, const Mesh& mesh, Random& r
 /// Combines arrays of one shape, of which there is at least one, element by element.
 Array reduce_terms(const std::vector<Array>& terms, Reduction reduction);
 
+/// What `device` would hold once `owed` is reduced. Its peers' shards must have its shape.
+Array reduce_owed(const Shards& shards, const PartialStatus& owed, const Mesh& mesh, Size device);
+
 /// The devices that differ from `device` only along `dims`, in the order of their shards.
 std::vector<Size> peers_along(const MeshDims& dims, const Mesh& mesh, Size device);
 

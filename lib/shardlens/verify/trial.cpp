@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "shardlens/verify/draw.hpp"
 #include "shardlens/verify/execute.hpp"
+#include "shardlens/verify/kernels/kernel.hpp"
 
 namespace shardlens {
 namespace {
@@ -20,6 +20,15 @@ bool owes_truths(const DistAttr& dist) {
     if (dist.partial[dim] == Reduction::kAny || dist.partial[dim] == Reduction::kAll) return true;
   }
   return false;
+}
+
+Layouts with_sums_of_booleans(Layouts layouts) {
+  for (DistAttr& dist : layouts.outputs) {
+    for (const MeshDim dim : dist.partial.dims()) {
+      if (dist.partial[dim] == Reduction::kSum) dist.partial.set(dim, Reduction::kAny);
+    }
+  }
+  return layouts;
 }
 
 Verdict refuted(Counterexample example, const Mesh& mesh) {
@@ -139,7 +148,9 @@ std::optional<std::string> illegality(const DistAttr& dist, int rank, const Mesh
 
 Verdict run_trials(const ForwardView& view, const Call& forward, const Mesh& mesh,
                    const Layouts& layouts, std::uint64_t seed, Size steps) {
-  Trial trial(view, forward, mesh, layouts, seed);
+  const bool logical = kernels::find_kernel(forward.signature())->is_logical;
+  const Layouts meant = logical ? with_sums_of_booleans(layouts) : layouts;
+  Trial trial(view, forward, mesh, meant, seed);
   Size spent = 0;
   int rounds = 0;
   while (rounds < kLeastRounds ||

@@ -27,6 +27,8 @@ struct Kernel {
   void (*draw)(Draw& draw) = nullptr;
   /// Makes a twin. Not needed if sizes relate only by being equal.
   void (*shrink)(Sketch& twin) = nullptr;
+  /// Its results are booleans, whose sum is their `any`.
+  bool is_logical = false;
 };
 
 using Kernels = std::vector<Kernel>;

@@ -111,7 +111,7 @@ Outputs prelu(const Local& in) {
     const int channels = channel_dim(in.call());
     shape[channels] = in[0].shape[channels];
   } else if (mode == "element") {
-    shape = with_dim(in[0].shape, 0, 1);
+    shape = in[1].rank() == in[0].rank() ? in[1].shape : with_dim(in[0].shape, 0, 1);
   }
   return zip(in[0], reshaped(in[1], shape), [](Real x, Real a) { return x > 0 ? x : a * x; });
 }

@@ -74,6 +74,16 @@ void draw_even_odds(Draw& draw) {
   draw.truths(0, kAll ? usual : 1 - usual);
 }
 
+template <bool kAll>
+Kernel quantifier(std::string_view name) {
+  const auto holds = [](const Lane& lane) {
+    return truth(kAll ? nonzero_count(lane) == length(lane) : nonzero_count(lane) > 0);
+  };
+  Kernel kernel = reducing(name, holds, draw_even_odds<kAll>);
+  kernel.is_logical = true;
+  return kernel;
+}
+
 /// Factors so near 1 or -1 that a long product neither vanishes nor overflows.
 void draw_factors(Draw& draw) {
   if (!is_floating(draw.call().input(0).dtype)) return;
@@ -104,12 +114,8 @@ Kernels reduction_kernels() {
       reducing("max amax", max_of, draw_distinct),
       reducing("min amin", min_of, draw_distinct),
       reducing("prod", product_of, draw_factors),
-      reducing(
-          "all", [](const Lane& lane) { return truth(nonzero_count(lane) == length(lane)); },
-          draw_even_odds<true>),
-      reducing(
-          "any", [](const Lane& lane) { return truth(nonzero_count(lane) > 0); },
-          draw_even_odds<false>),
+      quantifier<true>("all"),
+      quantifier<false>("any"),
       reducing("frobenius_norm", [](const Lane& lane) { return sqrt(sum_of_squares(lane)); }),
       reducing("logsumexp", log_sum_exp),
       reducing("argmax", position_of_extreme<true>, draw_distinct),

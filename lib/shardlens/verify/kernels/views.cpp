@@ -109,7 +109,8 @@ DataLayout data_layout_attribute(const Call& call, std::string_view name) {
 Outputs transfer_layout(const Local& in) {
   const DataLayout source = data_layout_attribute(in.call(), "src_layout");
   const DataLayout target = data_layout_attribute(in.call(), "dst_layout");
-  const DataLayout tag = in.call().input(0).data_layout.value_or(DataLayout::kNchw);
+  const DataLayout untagged = source == DataLayout::kUndefined ? DataLayout::kNchw : source;
+  const DataLayout tag = in.call().input(0).data_layout.value_or(untagged);
   const int last = in[0].rank() - 1;
   if (tag == target || last < 2) return in[0];
   if (target == DataLayout::kOneDnn) {

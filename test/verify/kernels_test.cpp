@@ -1,0 +1,123 @@
+#include <cmath>
+#include <numeric>
+
+#include "shardlens/ops/examples.hpp"
+#include "shardlens/verify/draw.hpp"
+#include "shardlens/verify/forward_view.hpp"
+#include "shardlens/verify/run.hpp"
+#include "support/catch.hpp"
+#include "verify/calls.hpp"
+
+namespace shardlens::testing {
+namespace {
+
+using Values = std::vector<double>;
+
+/// The first output, when every input counts up from 0 unless it is given.
+Values counted_through(const Call& call, const std::vector<std::pair<int, Values>>& given = {}) {
+  Arrays inputs(call.inputs().size());
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (!call.has_input(i)) continue;
+    Values& values = inputs[i].emplace(call.shape(i)).values;
+    std::iota(values.begin(), values.end(), 0);
+  }
+  for (const auto& [index, values] : given) inputs[index]->values = values;
+  Values result = run_unsplit(call, inputs)[0]->values;
+  for (double& value : result) value = std::round(value * 1e4) / 1e4;
+  return result;
+}
+
+/// The sum of the forward outputs, weighted by the gradient's `out_grad` inputs.
+double weighted_forward(const ForwardView& view, const Arrays& forward_inputs,
+                        const Arrays& inputs) {
+  const Arrays outputs = run_unsplit(view.forward(), forward_inputs);
+  double total = 0;
+  for (int i = 0; i < length(inputs); ++i) {
+    const ForwardRole role = view.role(Slot::input(i));
+    if (!inputs[i] || !role.is_gradient) continue;
+    const Values& made = outputs[role.slot.index]->values;
+    total = std::inner_product(made.begin(), made.end(), inputs[i]->values.begin(), total);
+  }
+  return total;
+}
+
+void check_against_differences(const Call& call, Random& random) {
+  const ForwardView view(call);
+  Arrays forward_inputs = random_inputs(view.forward(), random);
+  Arrays inputs(call.inputs().size());
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (call.has_input(i) && view.role(Slot::input(i)).is_gradient) {
+      inputs[i] = random_array(call.shape(i), DType::kFloat64, random);
+    }
+  }
+  const Arrays gradients = run_unsplit(call, inputs, forward_inputs);
+  for (int i = 0; i < length(gradients); ++i) {
+    if (!gradients[i]) continue;
+    const Size at = random.below(gradients[i]->count());
+    double& value = forward_inputs[view.role(Slot::output(i)).slot.index]->values[at];
+    // Whole numbers were drawn to sit on a step or a tie, where there is no slope to compare.
+    if (value == std::trunc(value)) continue;
+    const double step = 1e-6;
+    const double before = weighted_forward(view, forward_inputs, inputs);
+    value += step;
+    const double slope = (weighted_forward(view, forward_inputs, inputs) - before) / step;
+    value -= step;
+    CHECK(std::abs(slope - gradients[i]->values[at]) < 1e-3 * (1 + std::abs(slope)));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("kernels that move elements put them where Paddle does", "[verify]") {
+  CHECK(counted_through(call_on("transpose", {{2, 3}}, {"perm=1,0"})) == Values{0, 3, 1, 4, 2, 5});
+  CHECK(counted_through(call_on("roll", {{4}}, {"shifts=1", "axis=0"})) == Values{3, 0, 1, 2});
+  CHECK(counted_through(call_on("tile", {{2}}, {"repeat_times=2"})) == Values{0, 1, 0, 1});
+  CHECK(counted_through(call_on("pad", {{2}}, {"paddings=1,2", "pad_value=7"})) ==
+        Values{7, 0, 1, 7, 7});
+  CHECK(counted_through(
+            call_on("strided_slice", {{6}}, {"axes=0", "starts=-1", "ends=0", "strides=-2"})) ==
+        Values{5, 3, 1});
+  CHECK(counted_through(call_on("tril", {{2, 2}})) == Values{0, 0, 2, 3});
+  CHECK(counted_through(call_on("gather_nd", {{2, 3}, {2, 2}}), {{1, {1, 2, 0, 1}}}) ==
+        Values{5, 1});
+  CHECK(counted_through(call_on("scatter", {{3}, {2}, {2}}, {"overwrite=false"}),
+                        {{1, {2, 2}}, {2, {10, 20}}}) == Values{0, 1, 30});
+  CHECK(counted_through(call_on("one_hot", {{2}}, {"num_classes=3", "axis=0"})) ==
+        Values{1, 0, 0, 1, 0, 0});
+}
+
+TEST_CASE("kernels that compute give the numbers worked out on paper", "[verify]") {
+  CHECK(counted_through(call_on("matmul", {{2, 2}, {2, 2}}, {"transpose_y=true"})) ==
+        Values{1, 3, 3, 13});
+  CHECK(counted_through(call_on("einsum", {{2, 2}}, {"equation=ii"})) == Values{3});
+  CHECK(counted_through(call_on("conv1d", {{1, 1, 4}, {1, 1, 3}}, {"paddings=1"})) ==
+        Values{2, 5, 8, 3});
+  CHECK(counted_through(call_on("conv2d_transpose", {{1, 1, 1, 3}, {1, 1, 1, 3}}, {"strides=2"})) ==
+        Values{0, 0, 0, 1, 2, 2, 4});
+  CHECK(counted_through(call_on("pool2d", {{1, 1, 1, 5}},
+                                {"kernel_size=1,2", "adaptive=true", "pooling_type=avg"})) ==
+        Values{1, 3});
+  CHECK(counted_through(call_on("bilinear_interp", {{1, 1, 1, 2}}, {"out_h=1", "out_w=5"})) ==
+        Values{0, 0.25, 0.5, 0.75, 1});
+  CHECK(counted_through(call_on("cumsum", {{4}}, {"reverse=true", "exclusive=true"})) ==
+        Values{6, 5, 3, 0});
+  CHECK(counted_through(call_on("softmax", {{2}})) == Values{0.2689, 0.7311});
+  CHECK(counted_through(call_on("layer_norm", {{1, 3}})) == Values{-1.2247, 0, 1.2247});
+  CHECK(counted_through(call_on("flash_attn", {{1, 2, 1, 1}, {1, 2, 1, 1}, {1, 2, 1, 1}},
+                                {"causal=true"})) == Values{0, 0.7311});
+  CHECK(counted_through(call_on("digamma", {{1}}), {{0, {1}}}) == Values{-0.5772});
+  CHECK(counted_through(call_on("erfinv", {{1}}), {{0, {0.5}}}) == Values{0.4769});
+}
+
+TEST_CASE("every gradient agrees with finite differences of its forward kernel", "[verify]") {
+  Random random(2);
+  for (const Operator& op : all_operators()) {
+    if (!op.is_gradient() || !has_kernel(op.signature)) continue;
+    INFO(op.name());
+    for (const Call& call : example_calls(op, {2, 3, 2, 2, 3, 2})) {
+      check_against_differences(call, random);
+    }
+  }
+}
+
+}  // namespace shardlens::testing
