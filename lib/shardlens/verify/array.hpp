@@ -53,7 +53,7 @@ struct Dense {
 
   /// A scalar zero.
   Dense() : values(1) {}
-  explicit Dense(Shape sizes, T fill = T())
+  explicit Dense(Shape sizes, const T& fill = T())
       : shape(std::move(sizes)), values(static_cast<std::size_t>(WorkLimit::charge(shape)), fill) {}
 
   [[nodiscard]] int rank() const { return shape.size(); }

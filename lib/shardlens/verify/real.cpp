@@ -33,11 +33,12 @@ void Tape::seed(Real result, double weight) {
 }
 
 void Tape::propagate() {
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+  for (int at = static_cast<int>(steps_.size()) - 1; at >= 0; --at) {
+    const Step& step = steps_[at];
     // A value that nothing used may have an infinite slope.
-    if (step->adjoint == 0) continue;
-    if (step->a != Real::kConstant) steps_[step->a].adjoint += step->adjoint * step->slope_a;
-    if (step->b != Real::kConstant) steps_[step->b].adjoint += step->adjoint * step->slope_b;
+    if (step.adjoint == 0) continue;
+    if (step.a != Real::kConstant) steps_[step.a].adjoint += step.adjoint * step.slope_a;
+    if (step.b != Real::kConstant) steps_[step.b].adjoint += step.adjoint * step.slope_b;
   }
 }
 

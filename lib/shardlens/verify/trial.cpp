@@ -82,7 +82,7 @@ class Trial {
       if (!owes_truths(layouts_.inputs[i])) continue;
       forward_inputs[slot.index] = random_array(forward_.shape(slot.index), DType::kBool, random_);
     }
-    if (!view_.is_gradient()) return {std::move(forward_inputs), {}};
+    if (!view_.is_gradient()) return {std::move(forward_inputs), Arrays()};
     const Arrays made = run_unsplit(forward_, forward_inputs);
     Arrays inputs(call.inputs().size());
     for (int i = 0; i < call.input_count(); ++i) {

@@ -80,7 +80,8 @@ constexpr std::array<std::string_view, 3> kResizedSizeNames{"out_d", "out_h", "o
 
 /// The name of the attribute that gives spatial dim `i` its new size.
 std::string_view resized_size_name(const Call& call, int i) {
-  return kResizedSizeNames[static_cast<std::size_t>(5 - call.rank(0) + i)];
+  const int name = 5 - call.rank(0) + i;
+  return kResizedSizeNames[name];
 }
 
 /// The factor by which spatial dim `i` grows, or 0 if its new size is given outright.
