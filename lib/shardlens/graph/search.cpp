@@ -79,6 +79,18 @@ class MeshDimTurn {
     return false;
   }
 
+  /// A reduction is expected at once, except on the way to a parameter's gradient: there it belongs
+  /// at the end, whatever transposes the parameter went through.
+  [[nodiscard]] int departures(OpId op, const Way& way) const {
+    const bool passes = way.passed_on(mesh_dim_) != nullptr;
+    const bool differs =
+        way.factor_on(mesh_dim_) != draft_.ops[op].propagated->factor_on(mesh_dim_);
+    const OpId forward = draft_.model.ops[op].forward;
+    const TensorId result = forward == kNoOp ? kNoTensor : draft_.model.ops[forward].outputs[0];
+    if (result == kNoTensor || !draft_.tensors[result].weight) return passes || differs ? 1 : 0;
+    return passes ? 0 : differs ? 2 : 1;
+  }
+
   void add_op(OpId op) {
     const DraftOp& state = draft_.ops[op];
     // In the backward pass a heavy operator is split as its forward one is.
@@ -92,11 +104,8 @@ class MeshDimTurn {
     }
     MinSum::Costs costs;
     costs.reserve(static_cast<std::size_t>(ways.size()));
-    const auto propagated = state.propagated->factor_on(mesh_dim_);
     for (const Way* way : ways) {
-      const bool departs =
-          way->factor_on(mesh_dim_) != propagated || way->passed_on(mesh_dim_) != nullptr;
-      costs.push_back(departs ? kPricePerDeparture : 0);
+      costs.push_back(kPricePerDeparture * departures(op, *way));
       if (const auto inner = inner_reduction_of(draft_, op, *way)) {
         costs.back() += kPricePerCollective + static_cast<Price>(inner->plan.bytes);
       }
