@@ -1,0 +1,95 @@
+"""`graph` from the outside: its flags, its schemas, its exit statuses and its limits."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import jsonschema
+
+BINARY = sys.argv.pop(1)
+SAMPLES = Path("samples/graphs")
+MIB = 1 << 20
+HAS_SANITIZER = b"__asan_init" in Path(BINARY).read_bytes()
+
+
+def validate(name, document):
+    jsonschema.validate(document, json.loads(Path(f"schemas/{name}.schema.json").read_text("utf-8")))
+
+
+def cap_memory():
+    if not HAS_SANITIZER:
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
+def graph(*arguments, text=None):
+    return subprocess.run([BINARY, "graph", *arguments], input=text, capture_output=True,
+                          encoding="utf-8", preexec_fn=cap_memory)
+
+
+def result(*arguments, text=None):
+    parsed = json.loads(graph(*arguments, "--format", "json", text=text).stdout)
+    validate("graph-result", parsed)
+    return parsed
+
+
+def chain(length, first="t0"):
+    ops = [{"op": "relu", "inputs": [f"t{i}" if i else first], "outputs": [f"t{i + 1}"]}
+           for i in range(length)]
+    return json.dumps({"mesh": [2], "tensors": {"t0": {"shape": [4], "dims_mapping": [0]}},
+                       "ops": ops[::-1]})
+
+
+class GraphTest(unittest.TestCase):
+    def test_samples_and_their_results_fit_the_schemas(self):
+        files = [file for file in SAMPLES.glob("*.json") if "golden" not in file.name]
+        self.assertGreater(len(files), 5)
+        for file in files:
+            validate("plan" if ".plan." in file.name else "graph", json.loads(file.read_text()))
+            self.assertEqual(result(file, "--backward", "--why", "*")["unsupported"], [])
+            self.assertIn("outputs", result(file, "--list"))
+
+    def test_llama_plans_send_what_megatron_does(self):
+        for plan, mebibytes in [("tp", 192), ("sp", 192), ("fsdp", 244)]:
+            totals = result(SAMPLES / "llama.json", "--plan", SAMPLES / f"llama-{plan}.plan.json")["totals"]
+            self.assertEqual(totals["bytes"], mebibytes * MIB)
+
+    def test_a_collective_names_the_annotations_that_conflict(self):
+        why, = result(SAMPLES / "llama-sp.plan.json", "--why", "attn_in")["why"]
+        gather, = why["collectives"]
+        self.assertEqual((gather["from"]["annotation"], gather["to"]["annotation"]),
+                         ("x", "q_proj.weight"))
+
+    def test_budgets_decide_the_exit_status(self):
+        mlp = SAMPLES / "mlp.json"
+        self.assertEqual(graph(mlp, "--max-bytes", "96MiB").returncode, 0)
+        self.assertEqual(graph(mlp, "--max-bytes", str(96 * MIB - 1)).returncode, 1)
+        self.assertEqual(graph(mlp, "--max-memory", "56MiB").returncode, 1)
+        self.assertEqual(graph(mlp, "--max-memory", "plenty").returncode, 2)
+
+    def test_an_error_is_placed_in_the_file_that_has_it(self):
+        for plan in ['{"shard": {"w3": [-1]}}', '{"sizes": {"batch": 4}}']:
+            done = graph(SAMPLES / "mlp.json", "--plan", "-", text=plan)
+            self.assertEqual(done.returncode, 2)
+            self.assertTrue(done.stderr.startswith("<stdin>:1:"), done.stderr)
+        done = graph("-", "--plan", SAMPLES / "llama-tp.plan.json", text=chain(1, "ghost"))
+        self.assertTrue(done.stderr.startswith("<stdin>:1:"), done.stderr)
+
+    def test_the_report_never_replaces_the_model(self):
+        with tempfile.TemporaryDirectory() as folder:
+            model, report = Path(folder, "model.json"), Path(folder, "report.html")
+            model.write_text(chain(2))
+            self.assertEqual(graph(model, "--html", model).returncode, 2)
+            self.assertEqual(graph(model, "--html", report).returncode, 0)
+            self.assertIn("<html", report.read_text("utf-8"))
+
+    def test_a_long_chain_runs_and_a_long_cycle_is_refused(self):
+        found = result("-", "--backward", "--tensors", "t0@GRAD", text=chain(100_000))
+        self.assertEqual(found["tensors"][0]["dims_mapping"], [0])
+        self.assertIn("cycle", graph("-", text=chain(100_000, "t100000")).stderr)
+
+
+unittest.main()

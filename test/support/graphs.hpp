@@ -1,0 +1,47 @@
+#pragma once
+
+#include "shardlens/graph/shard_model.hpp"
+#include "shardlens/io/graph_json.hpp"
+#include "shardlens/io/json_document.hpp"
+#include "shardlens/io/plan_json.hpp"
+
+namespace shardlens {
+
+/// A graph on dp=2, tp=4 from the members of its `tensors` and the items of its `ops`.
+inline std::string graph_text(std::string_view tensors, std::string_view ops,
+                              std::string_view more = "") {
+  return cat(R"({"mesh": {"shape": [2, 4], "dim_names": ["dp", "tp"]}, "tensors": {)", tensors,
+             R"(}, "ops": [)", ops, ']', more, '}');
+}
+
+inline Model model_from(std::string_view graph, std::string_view plan_text = "{}") {
+  const Plan plan = read_plan(JsonDocument(plan_text).root(), Mesh(Shape{2, 4}, {"dp", "tp"}));
+  Model model = read_graph(JsonDocument(graph).root(), plan);
+  apply_plan(plan, model);
+  return model;
+}
+
+inline ShardedModel sharded_from(std::string_view tensors, std::string_view ops,
+                                 const ShardingOptions& options = {}) {
+  return shard_model(model_from(graph_text(tensors, ops)), options);
+}
+
+inline TensorId id_in(const ShardedModel& sharded, const std::string& name) {
+  return tensors_matching(sharded.model, name).front();
+}
+
+inline std::string layout_in(const ShardedModel& sharded, const std::string& name) {
+  return layout_text(sharded.layout_of(id_in(sharded, name)), sharded.mesh);
+}
+
+/// `all_reduce tp y 96; ...`
+inline std::string collectives_in(const ShardedModel& sharded) {
+  std::vector<std::string> lines;
+  for (const Collective& each : sharded.collectives) {
+    lines.push_back(cat(name_of(each.kind), ' ', sharded.mesh.label(each.mesh_dims), ' ',
+                        sharded.name_of(each.transfer.tensor), ' ', each.bytes));
+  }
+  return join(lines, "; ");
+}
+
+}  // namespace shardlens
