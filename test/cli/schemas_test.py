@@ -88,6 +88,9 @@ class SchemasTest(unittest.TestCase):
     def test_show(self):
         self.hold_answers("show-result", "show", "samples/matmul.json", "--device", "1")
 
+    def test_graph(self):
+        self.hold_answers("graph-result", "graph", "samples/graphs/mlp.json", "--backward")
+
     def test_the_schemas_can_refuse(self):
         result = output("infer", "samples/reshape.json")
         result["outputs"][0]["dims_mapping"] = [[0]]

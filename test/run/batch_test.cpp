@@ -67,6 +67,7 @@ TEST_CASE("A folder is searched in order, once, for requests only", "[batch]") {
   for (const char* other : {"a.golden.json", "tp.plan.json", ".hidden.json", "notes.txt"}) {
     folder.write(other, R"({"n":0})");
   }
+  folder.write("graph.json", R"({"mesh": [2], "tensors": {}, "ops": []})");
   std::filesystem::create_directory_symlink(folder.root(), folder.path("b/up"));
   CHECK(echoed(folder.root(), Format::kText) == "n 1\nn 2\nn 3\n");
 }
@@ -76,6 +77,8 @@ TEST_CASE("Nothing to read is an error", "[batch]") {
   CHECK_THAT(echoed(folder.root(), Format::kText), has_text("The folder is empty"));
   CHECK_THAT(echoed(folder.path("absent.json"), Format::kText), has_text("No such file"));
   CHECK_THAT(echoed(folder.write("a.golden.json", "{}"), Format::kText), has_text("golden file"));
+  CHECK_THROWS_WITH(echoed(folder.write("a.plan.json", "{}"), Format::kText),
+                    has_text("no request here"));
   std::filesystem::create_symlink("loop.json", folder.path("loop.json"));
   CHECK_THAT(echoed(folder.root(), Format::kText), has_text("loop.json: error: Cannot read it"));
 }

@@ -116,6 +116,22 @@ TEST_CASE("Wording is compared only where a golden file holds it", "[check]") {
   CHECK_THAT(check_output(path), has_text("/trace/0") && has_text("status 1"));
 }
 
+TEST_CASE("A new collective in a graph shows in its diff", "[check]") {
+  ScratchFolder folder;
+  folder.write("model.json", R"({"tensors": {"x": {"shape": [4, 4]}}, "outputs": ["y"],
+    "ops": [{"op": "softmax", "inputs": ["x"], "outputs": ["y"]}]})");
+  const auto plan = [&](std::string_view mapping) {
+    folder.write("a.plan.json",
+                 cat(R"({"model": "model.json", "mesh": [2], "shard": {"x": )", mapping, "}}"));
+  };
+  plan("[0, -1]");
+  check_output(folder.root(), {.update = true});
+  CHECK(check_output(folder.root()) == kOnePassed);
+  plan("[-1, 0]");
+  CHECK_THAT(check_output(folder.root()),
+             has_text("/collectives/0\n    - expected nothing") && has_text("0 passed, 1 failed"));
+}
+
 TEST_CASE("A broken request leaves its golden file as it was", "[check]") {
   ScratchFolder folder;
   const std::string golden = folder.write("r.golden.json", "as it was");

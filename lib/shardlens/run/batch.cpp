@@ -20,6 +20,7 @@ class ReplyParcel : public Parcel {
   void process(const Entry& entry, const JsonDocument& document) override {
     if (!source_.path.empty()) batch_.console.log("request at ", source_.path, ':', entry.line);
     Reply reply(text_, batch_.console);
+    reply.source_path = source_.path;
     const Status status = batch_.handler(document.root(), reply);
     results_.push_back({text_.size(), status, false});
   }

@@ -16,6 +16,7 @@ class CheckReport {
       : options_(options), console_(console) {}
 
   void add(const std::shared_ptr<FileCheck>& file, std::vector<CheckOutcome>& outcomes) {
+    if (outcomes.empty()) return;
     if (file != file_) finish_file();
     file_ = file;
     for (CheckOutcome& outcome : outcomes) {
@@ -100,11 +101,12 @@ class CheckParcel : public Parcel {
 
 }  // namespace
 
-Status run_check(const BatchInput& input, const CheckOptions& options, const Console& console) {
+Status run_check(BatchInput input, const CheckOptions& options, const Console& console) {
   if (options.wording && !options.update) {
     refuse(ErrorCode::kInvalidRequest, {},
            "--wording needs --update. Wording is compared wherever a golden file holds it.");
   }
+  input.takes_graphs = true;
   CheckReport report(options, console);
   const Source* current = nullptr;
   std::shared_ptr<FileCheck> file;

@@ -17,6 +17,6 @@ struct CheckOptions {
 
 /// Compares every request's result with its `expect` and with its file's golden file. Prints each
 /// failure, and then the totals.
-Status run_check(const BatchInput& input, const CheckOptions& options, const Console& console);
+Status run_check(BatchInput input, const CheckOptions& options, const Console& console);
 
 }  // namespace shardlens

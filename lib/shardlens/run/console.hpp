@@ -51,6 +51,8 @@ struct Reply {
   JsonWriter json;
   Format format;
   Style style;
+  /// In a batch, the path of the file that the document came from.
+  std::string_view source_path;
 };
 
 /// Appends an error in the console's format: text meant for `err`, or `{"name", "error"}`.

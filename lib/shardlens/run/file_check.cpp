@@ -5,6 +5,8 @@
 #include "shardlens/io/core_json.hpp"
 #include "shardlens/io/expectation.hpp"
 #include "shardlens/io/files.hpp"
+#include "shardlens/io/graph_result_json.hpp"
+#include "shardlens/io/model_files.hpp"
 #include "shardlens/run/inference.hpp"
 
 namespace shardlens {
@@ -13,9 +15,15 @@ namespace {
 /// What a document gives today: a result or a refusal, in the JSON that golden files hold.
 class Observation {
  public:
-  Observation(const JsonDocument& document, RuleSet rules) : name_(name_in(document.root())) {
+  Observation(const JsonDocument& document, const std::string& path, RuleSet rules)
+      : name_(name_in(document.root())) {
     try {
-      inference_.emplace(document.root(), InferOptions{.rules = rules});
+      if (is_graph_document(document.root())) {
+        auto [model, options] = read_graph_document(document.root(), path);
+        graph_.emplace(shard_model(std::move(model), options));
+      } else {
+        inference_.emplace(document.root(), InferOptions{.rules = rules});
+      }
     } catch (const Error& error) {
       refusal_ = document.locate(error);
     }
@@ -26,10 +34,10 @@ class Observation {
 
   /// Whether the refusal is of a slip in writing the request, which is nothing to record.
   [[nodiscard]] bool is_malformed() const {
-    return refusal_ &&
-           (refusal_->code() == ErrorCode::kInvalidRequest ||
-            refusal_->code() == ErrorCode::kUnknownOperator ||
-            refusal_->code() == ErrorCode::kSyntax || refusal_->code() == ErrorCode::kIo);
+    constexpr std::array kSlips{ErrorCode::kSyntax, ErrorCode::kInvalidRequest,
+                                ErrorCode::kUnknownOperator, ErrorCode::kInvalidModel,
+                                ErrorCode::kIo};
+    return refusal_ && std::count(kSlips.begin(), kSlips.end(), refusal_->code()) > 0;
   }
 
   [[nodiscard]] std::string json(bool wording) const {
@@ -37,6 +45,10 @@ class Observation {
     JsonWriter json(text, JsonLayout::kCompact);
     if (inference_) {
       inference_->write_json(json, wording ? Prose::kIncluded : Prose::kOmitted);
+    } else if (graph_) {
+      write_name(json.begin_object(), name_);
+      write_graph_golden(json, *graph_);
+      json.end_object();
     } else if (refusal_) {
       write_name(json.begin_object(), name_);
       json.key("error").begin_object().member("code", name_of(refusal_->code()));
@@ -48,6 +60,7 @@ class Observation {
  private:
   std::string_view name_;
   std::optional<Inference> inference_;
+  std::optional<ShardedModel> graph_;
   std::optional<LocatedError> refusal_;
 };
 
@@ -136,7 +149,7 @@ CheckOutcome FileCheck::begin_outcome(const Entry& entry) const {
 }
 
 CheckOutcome FileCheck::check(const Entry& entry, const JsonDocument& document) const {
-  const Observation observed(document, options_.rules);
+  const Observation observed(document, path_, options_.rules);
   const JsonValue root = document.root();
   const auto expect = root.is_object() ? root.find("expect") : std::nullopt;
   CheckOutcome outcome = begin_outcome(entry);

@@ -107,38 +107,54 @@ class DocumentFeed {
   std::int64_t index_ = 0;
 };
 
-void process_document(const SourceText& source, Entry entry, JsonDocument& document,
-                      Parcel& parcel) {
-  try {
-    document.parse(source);
-    entry.name = name_in(document.root());
-    parcel.process(entry, document);
-  } catch (const Error& error) {
-    parcel.refuse(entry, document.locate(error));
-  } catch (const std::bad_alloc&) {
-    const Error error(ErrorCode::kLimitExceeded, {},
-                      "There is not enough memory for this request.");
-    parcel.refuse(entry, LocatedError(error, location_at(source, 0)));
-  }
-}
+/// What one thread needs to take a run's documents to its parcel.
+class RunProcessor {
+ public:
+  explicit RunProcessor(bool takes_graphs) : takes_graphs_(takes_graphs) {}
 
-void process_run(const DocumentRun& run, JsonDocument& document, Parcel& parcel) {
-  std::int64_t index = run.first_index;
-  std::size_t begin = 0;
-  for (const DocumentRun::Piece& piece : run.pieces) {
-    const std::string_view text = std::string_view(run.text).substr(begin, piece.end - begin);
-    process_document({text, run.file, piece.line, piece.column}, {index++, piece.line}, document,
-                     parcel);
-    begin = piece.end;
+  /// Returns how many documents the parcel was given.
+  int process(const DocumentRun& run, Parcel& parcel) {
+    int given = 0;
+    std::int64_t index = run.first_index;
+    std::size_t begin = 0;
+    for (const DocumentRun::Piece& piece : run.pieces) {
+      const SourceText text{std::string_view(run.text).substr(begin, piece.end - begin), run.file,
+                            piece.line, piece.column};
+      if (process_one(*run.source, text, {index++, piece.line}, parcel)) ++given;
+      begin = piece.end;
+    }
+    if (!run.fault) return given;
+    parcel.refuse({index, run.fault->location().line}, *run.fault);
+    return given + 1;
   }
-  if (run.fault) parcel.refuse({index, run.fault->location().line}, *run.fault);
-}
+
+ private:
+  bool process_one(const Source& source, const SourceText& text, Entry entry, Parcel& parcel) {
+    try {
+      document_.parse(text);
+      if (is_bystander(source, document_.root(), takes_graphs_)) return false;
+      entry.name = name_in(document_.root());
+      parcel.process(entry, document_);
+    } catch (const Error& error) {
+      parcel.refuse(entry, document_.locate(error));
+    } catch (const std::bad_alloc&) {
+      const Error error(ErrorCode::kLimitExceeded, {},
+                        "There is not enough memory for this request.");
+      parcel.refuse(entry, LocatedError(error, location_at(text, 0)));
+    }
+    return true;
+  }
+
+  bool takes_graphs_;
+  JsonDocument document_;
+};
 
 /// Every thread does the same: take a run, process it, and deliver whatever is next in order.
 class Pipeline {
  public:
   Pipeline(const BatchInput& input, const Console& console, const ParcelMaker& make_parcel)
       : jobs_(std::min(input.jobs > 0 ? input.jobs : usable_processors(), limits::kJobs)),
+        takes_graphs_(input.takes_graphs),
         console_(console),
         make_parcel_(make_parcel),
         feed_(input, console) {}
@@ -147,6 +163,11 @@ class Pipeline {
     work_until_failure();
     for (std::thread& helper : helpers_) helper.join();
     if (failure_) std::rethrow_exception(failure_);
+    if (documents_done_ == 0) {
+      refuse(ErrorCode::kInvalidRequest, {},
+             "There is no request here, only graphs or plans. Use `shardlens graph MODEL --plan "
+             "FILE`.");
+    }
   }
 
  private:
@@ -172,10 +193,10 @@ class Pipeline {
     constexpr std::chrono::milliseconds kRunTime{2};
     constexpr int kLongestRun = 512;
     DocumentRun run;
-    JsonDocument document;
+    RunProcessor processor(takes_graphs_);
     for (int wanted = 1; std::optional<Ticket> ticket = take(run, wanted);) {
       const auto start = std::chrono::steady_clock::now();
-      process_run(run, document, *ticket->parcel);
+      ticket->documents = processor.process(run, *ticket->parcel);
       const bool quick = std::chrono::steady_clock::now() - start < kRunTime;
       wanted = std::clamp(quick ? wanted * 2 : wanted / 2, 1, kLongestRun);
       if (!hand_in(std::move(*ticket))) return;
@@ -187,7 +208,7 @@ class Pipeline {
     if (!feed_.take(run, wanted)) return std::nullopt;
     // A single question is answered without starting a thread.
     if (taken_ == 1) start_helpers();
-    return Ticket{taken_++, make_parcel_(*run.source, run.in_list), run.size()};
+    return Ticket{taken_++, make_parcel_(*run.source, run.in_list)};
   }
 
   void start_helpers() {
@@ -218,6 +239,7 @@ class Pipeline {
   }
 
   const int jobs_;
+  const bool takes_graphs_;
   const Console& console_;
   const ParcelMaker& make_parcel_;
   std::vector<std::thread> helpers_;

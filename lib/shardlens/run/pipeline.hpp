@@ -23,6 +23,8 @@ struct BatchInput {
   std::optional<std::string> document;
   /// 0 is one for each processor that this process may use.
   int jobs = 0;
+  /// Whether graphs found in folders are processed too, or passed over.
+  bool takes_graphs = false;
 };
 
 /// Where a document stands in its source.
@@ -53,6 +55,7 @@ using ParcelMaker = std::function<std::unique_ptr<Parcel>(const Source& source, 
 
 /// Reads, parses and processes every document, in parallel and in bounded memory. A parcel is
 /// never kept waiting for more input, so a pipe's lines are answered as they come.
+/// Refuses an input in which everything was passed over.
 void run_pipeline(const BatchInput& input, const Console& console, const ParcelMaker& make_parcel);
 
 }  // namespace shardlens

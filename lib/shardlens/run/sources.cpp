@@ -5,18 +5,18 @@
 #include <set>
 
 #include "shardlens/io/files.hpp"
+#include "shardlens/io/model_files.hpp"
 
 namespace shardlens {
 namespace {
 
-bool names_golden_or_plan(const std::filesystem::path& path) {
-  const std::string name = '.' + to_lower(path.filename().native());
-  return name.ends_with(".golden.json") || name.ends_with(".plan.json");
+bool names_golden_file(const std::filesystem::path& path) {
+  return to_lower(path.native()).ends_with(".golden.json");
 }
 
 bool names_request_file(const std::filesystem::path& path) {
   const std::string extension = to_lower(path.extension().native());
-  return (extension == ".json" || extension == ".jsonl") && !names_golden_or_plan(path);
+  return (extension == ".json" || extension == ".jsonl") && !names_golden_file(path);
 }
 
 Source faulty_source(const std::string& path, ErrorCode code, std::string message) {
@@ -67,7 +67,7 @@ std::vector<Source> find_sources(const std::vector<std::string>& paths) {
   std::vector<Source> sources;
   for (const std::string& path : paths) {
     // A shell's `*.json` sweeps these up along with the requests.
-    if (names_golden_or_plan(path)) continue;
+    if (names_golden_file(path)) continue;
     std::error_code reported_when_read;
     if (path == kStandardInput || !std::filesystem::is_directory(path, reported_when_read)) {
       sources.push_back({path});
@@ -82,11 +82,18 @@ std::vector<Source> find_sources(const std::vector<std::string>& paths) {
     }
   }
   if (sources.empty()) {
-    sources.push_back(faulty_source(
-        paths[0], ErrorCode::kInvalidRequest,
-        "Its name marks it as a golden file or a plan. Give the request or the graph instead."));
+    sources.push_back(
+        faulty_source(paths[0], ErrorCode::kInvalidRequest,
+                      "Its name marks it as a golden file. Give the request beside it instead."));
   }
   return sources;
+}
+
+bool is_bystander(const Source& source, JsonValue document, bool takes_graphs) {
+  if (!document.is_object() || document.find("op")) return false;
+  if (!is_graph_document(document))
+    return source.path.ends_with(".plan.json") || (source.from_folder && document.find("shard"));
+  return source.from_folder && (!takes_graphs || (document.find("ops") && !document.find("mesh")));
 }
 
 }  // namespace shardlens
