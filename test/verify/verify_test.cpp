@@ -115,6 +115,11 @@ TEST_CASE("real sizes run on a twin that keeps divisibility", "[verify]") {
   CHECK_THAT(mean_of_rows(50257), is_wrong());
 }
 
+TEST_CASE("a twin of a real convolution shows that its split image is wrong", "[verify]") {
+  const Call call = call_on("conv3d", {{64, 64, 32, 224, 224}, {128, 64, 3, 3, 3}}, {"paddings=1"});
+  CHECK_THAT(verdict_on(call, {8, 8, 8}, {"0 - - 1 2", "- - - - -"}, {"0 - - 1 2"}), is_wrong());
+}
+
 TEST_CASE("a twin merges mesh dims that always go together", "[verify]") {
   const Mesh mesh(Shape(20, 2));
   const DistAttr split(DimsMapping{MeshDims(mesh.dims())});

@@ -87,7 +87,6 @@ void shrink_convolution(Sketch& twin) {
   // Whole groups on a device are what lets grouped channels be split.
   const Size own = twin.largest_shard(Slot::input(0), twin.shape(0))[channel_dim(call)];
   twin.keep_if(own % std::max<Size>(twin.shape(0)[channel_dim(call)] / groups, 1) == 0);
-  for (int dim = 2; dim < filter.size(); ++dim) twin.pin_if_split(1, dim);
   shrink_spatial_dims(twin, dims_from(filter, 2));
   if (!kTransposed || call.integers("output_size").empty()) return;
   Shape sizes = per_dim(call, "output_size", filter.size() - 2);

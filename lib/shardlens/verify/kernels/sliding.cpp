@@ -19,6 +19,14 @@ void read_paddings(const Call& call, Slides& slides) {
   }
 }
 
+/// Overlapping windows straddle any cut that they reach, so the exact size does not matter.
+void shrink_overlapped_dim(Sketch& twin, int dim, Slide slide) {
+  slide.size = twin.shape(0)[dim] = twin.small_in_units(slide.size, slide.stride);
+  const Size first_cut = twin.largest_shard(Slot::input(0), twin.shape(0))[dim];
+  twin.keep(std::min<Size>(slide.places(), 3));
+  twin.keep_if(first_cut <= slide.element(slide.places() - 1, slide.window - 1));
+}
+
 }  // namespace
 
 Size Slide::places(bool round_up) const {
@@ -61,7 +69,10 @@ void shrink_spatial_dims(Sketch& twin, const Shape& window) {
   const Call& call = twin.call();
   int dim = first_spatial_dim(call);
   for (const Slide& slide : slides_of(call, spatial_sizes(call, call.shape(0)), window)) {
-    if (!twin.pin_if_split(0, dim)) {
+    const bool overlaps = slide.dilation == 1 && slide.window > slide.stride;
+    if (overlaps && twin.largest_shard(Slot::input(0), call.shape(0))[dim] < slide.size) {
+      shrink_overlapped_dim(twin, dim, slide);
+    } else if (!twin.pin_if_split(0, dim)) {
       twin.shape(0)[dim] = std::min(slide.size, checked_add(slide.extent(), slide.stride));
     }
     ++dim;

@@ -34,7 +34,7 @@ Slides slides_of(const Call& call, const Shape& sizes, const Shape& window);
 inline int first_spatial_dim(const Call& call) { return channels_last(call) ? 1 : 2; }
 Shape spatial_sizes(const Call& call, const Shape& shape);
 
-/// Leaves a spatial dim that is not split with room for a few places of the window.
+/// Leaves room for a few places of the window, unless a split could turn on the exact size.
 void shrink_spatial_dims(Sketch& twin, const Shape& window);
 
 }  // namespace shardlens::kernels
