@@ -14,7 +14,7 @@ constexpr std::size_t kLongestOpName = 256;
 
 Tensors tensors_to_describe(const Values& inputs) {
   Tensors tensors;
-  for (const Value input : inputs) {
+  for (Value input : inputs) {
     tensors.emplace_back();
     if (input == nullptr) continue;
     if (input->items) lack_rule(in_quotes(input->name), " is a list where a tensor is needed.");
@@ -47,7 +47,7 @@ void make_names_unique(std::vector<ModelTensor>& tensors) {
 
 Values tensors_in(const Values& values) {
   Values tensors;
-  for (const Value value : values) {
+  for (Value value : values) {
     if (value == nullptr) continue;
     if (value->items) {
       tensors.insert(tensors.end(), value->items->begin(), value->items->end());
@@ -91,7 +91,7 @@ Value ModelBuilder::tensor(Shape shape, DType dtype, TensorRole role) {
 }
 
 Value ModelBuilder::constant(Shape shape, DType dtype, const Elements& elements) {
-  const Value value = tensor(std::move(shape), dtype, TensorRole::kConstant);
+  Value value = tensor(std::move(shape), dtype, TensorRole::kConstant);
   if (!is_small_enough_to_fold(value->shape, dtype)) return value;
   const auto count = static_cast<std::size_t>(element_count(value->shape));
   if (elements.size() != count && elements.size() != 1) return value;
@@ -102,7 +102,7 @@ Value ModelBuilder::constant(Shape shape, DType dtype, const Elements& elements)
 }
 
 Value ModelBuilder::list(const Values& items) {
-  const Value value = tensor({}, DType::kFloat32, TensorRole::kActivation);
+  Value value = tensor({}, DType::kFloat32, TensorRole::kActivation);
   value->items = tensors_in(items);
   charge(length(*value->items));
   return value;
@@ -126,7 +126,7 @@ Values ModelBuilder::apply_all(std::string_view op, const Values& inputs, Attrib
   if (outputs.empty() || outputs.front() == nullptr) refuse_model(op, " is left with no output.");
   fold_elements(call, inputs, outputs);
   charge(length(inputs));
-  for (const Value output : outputs) {
+  for (Value output : outputs) {
     if (output != nullptr && output->elements) charge(length(*output->elements));
   }
   if (is_constant) return outputs;
@@ -177,10 +177,10 @@ Model ModelBuilder::finish(const Values& outputs) {
   const Values results = tensors_in(outputs);
   drop_unread(results);
   std::unordered_map<Value, TensorId> ids;
-  for (const Value value : results) ids[value];
+  for (Value value : results) ids[value];
   for (const Step& step : steps_) {
-    for (const Value value : step.inputs) ids[value];
-    for (const Value value : step.outputs) ids[value];
+    for (Value value : step.inputs) ids[value];
+    for (Value value : step.outputs) ids[value];
   }
   ids[nullptr] = kNoTensor;
   Model model;
@@ -191,11 +191,11 @@ Model ModelBuilder::finish(const Values& outputs) {
   }
   make_names_unique(model.tensors);
   for (Step& step : steps_) {
-    for (const Value value : step.inputs) step.op.inputs.push_back(ids[value]);
-    for (const Value value : step.outputs) step.op.outputs.push_back(ids[value]);
+    for (Value value : step.inputs) step.op.inputs.push_back(ids[value]);
+    for (Value value : step.outputs) step.op.outputs.push_back(ids[value]);
     model.ops.push_back(std::move(step.op));
   }
-  for (const Value value : results) model.outputs.push_back(ids[value]);
+  for (Value value : results) model.outputs.push_back(ids[value]);
   return model;
 }
 

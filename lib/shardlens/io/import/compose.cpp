@@ -129,7 +129,7 @@ Value rework(const ForeignNode& node, Value x, const Shape& shape, const Integer
              const Values& others) {
   std::vector<Carried> inputs{{x, count_from(0, x->rank())}};
   for (const Size axis : changed) inputs[0].to[x->dim(axis)] = -1;
-  for (const Value other : tensors_in(others)) inputs.push_back({other, {}});
+  for (Value other : tensors_in(others)) inputs.push_back({other, {}});
   return carry(node, inputs, shape);
 }
 
@@ -171,8 +171,8 @@ Value resample(const ForeignNode& node, Value x, const Shape& shape, std::string
 }
 
 Values sample_grid(const ForeignNode& node) {
-  const Value x = node.input(0, 3, limits::kTensorRank);
-  const Value grid = node.input(1, x->rank(), x->rank());
+  Value x = node.input(0, 3, limits::kTensorRank);
+  Value grid = node.input(1, x->rank(), x->rank());
   Shape shape = grid->shape.slice(0, x->rank() - 1);
   shape.insert_at(1, x->size(1));
   Integers places = count_from(1, x->rank());
@@ -185,17 +185,17 @@ Value depth_to_space(const ForeignNode& node, Value x, Size block, bool channels
   const Size channels = x->size(1) / checked_mul(block, block);
   const Size height = x->size(2);
   const Size width = x->size(3);
-  const Value cut = reshape(node, x,
-                            channels_major ? Shape{batch, channels, block, block, height, width}
-                                           : Shape{batch, block, block, channels, height, width});
-  const Value moved = transpose(
-      node, cut, channels_major ? Integers{0, 1, 4, 2, 5, 3} : Integers{0, 3, 4, 1, 5, 2});
+  Value cut = reshape(node, x,
+                      channels_major ? Shape{batch, channels, block, block, height, width}
+                                     : Shape{batch, block, block, channels, height, width});
+  Value moved = transpose(node, cut,
+                          channels_major ? Integers{0, 1, 4, 2, 5, 3} : Integers{0, 3, 4, 1, 5, 2});
   return reshape(node, moved,
                  {batch, channels, multiply_sizes(height, block), multiply_sizes(width, block)});
 }
 
 Value replicated(const ForeignNode& node, const Shape& shape, DType dtype) {
-  const Value value = node.builder.tensor(checked_shape(shape), dtype, TensorRole::kActivation);
+  Value value = node.builder.tensor(checked_shape(shape), dtype, TensorRole::kActivation);
   node.builder.run_replicated(node.inputs, {value});
   return value;
 }

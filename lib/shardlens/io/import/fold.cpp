@@ -205,7 +205,7 @@ void fold_elements(const Call& call, const Values& inputs, const Values& outputs
   if (inputs.empty() || !std::all_of(inputs.begin(), inputs.end(), is_followed)) return;
   const ElementFolder folder(call, inputs, outputs);
   for (int i = 0; i < length(outputs); ++i) {
-    const Value output = outputs[i];
+    Value output = outputs[i];
     if (output == nullptr || !is_small_enough_to_fold(output->shape, output->dtype)) continue;
     Elements& elements = output->elements.emplace();
     Shape place(output->rank(), 0);

@@ -59,14 +59,14 @@ Values replicate_node(const ForeignNode& node, std::span<const ForeignOutput> ou
 }  // namespace
 
 Value ForeignNode::input(int index) const {
-  const Value value = optional(index);
+  Value value = optional(index);
   if (value == nullptr) refuse_model("Its input ", index, " is missing.");
   if (value->items) lack_rule("Its input ", index, " is a list.");
   return value;
 }
 
 Value ForeignNode::input(int index, int least, int most) const {
-  const Value value = input(index);
+  Value value = input(index);
   if (value->rank() < least || value->rank() > most) {
     refuse_model(in_quotes(value->name), " has shape ", value->shape, ", but its rank must be ",
                  least, most > least ? cat(" to ", most) : "", '.');
@@ -75,7 +75,7 @@ Value ForeignNode::input(int index, int least, int most) const {
 }
 
 const Values& ForeignNode::list(int index) const {
-  const Value value = optional(index);
+  Value value = optional(index);
   if (value == nullptr || !value->items) lack_rule("Its input ", index, " is no known list.");
   return *value->items;
 }

@@ -129,7 +129,7 @@ Shape SizeResolver::resolve(const std::vector<DeclaredDim>& dims) const {
 Shape SizeResolver::input_shape(const Declaration& input) const {
   const auto bound = bindings_.shapes.find(input.name);
   if (bound != bindings_.shapes.end()) return bound->second;
-  const Shape shape = input.dims ? resolve(*input.dims) : Shape{kDynamic};
+  Shape shape = input.dims ? resolve(*input.dims) : Shape{kDynamic};
   if (!is_static(shape) && !is_lenient()) refuse_unfixed(input, shape);
   return shape;
 }

@@ -24,7 +24,7 @@ Numbers ImportedValue::numbers() const {
   if (!is_known()) lack_rule("The values of ", in_quotes(name), " are known only at run time.");
   if (!items) return {elements->begin(), elements->end()};
   Numbers all;
-  for (const Value item : *items) all.push_back(item->number());
+  for (Value item : *items) all.push_back(item->number());
   return all;
 }
 

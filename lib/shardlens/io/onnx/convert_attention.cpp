@@ -43,8 +43,8 @@ Values onnx_attend(const ForeignNode& node, const OnnxAttentionInputs& given, in
   const auto with_past = [&](Value past, Value x) {
     return past == nullptr ? x : compose::concat(node, {swap_heads_and_sequence(node, past), x}, 1);
   };
-  const Value key = with_past(given.past_key, given.key);
-  const Value value = with_past(given.past_value, given.value);
+  Value key = with_past(given.past_key, given.key);
+  Value value = with_past(given.past_value, given.value);
   const Values outputs = node.builder.apply_all(
       "flash_attn", {given.query, key, value, nullptr, given.mask}, {{"causal", given.causal}});
   return {from_heads(node, outputs[0], rank), swap_heads_and_sequence(node, key),
@@ -53,7 +53,7 @@ Values onnx_attend(const ForeignNode& node, const OnnxAttentionInputs& given, in
 
 Values onnx_attention(const ForeignNode& node) {
   if (node.optional(6) != nullptr) lack_rule("It is given the lengths of its keys.");
-  const Value query = node.input(0, 3, 4);
+  Value query = node.input(0, 3, 4);
   return onnx_attend(node,
                      {.query = as_heads(node, query, "q_num_heads"),
                       .key = as_heads(node, node.input(1, 3, 4), "kv_num_heads"),
@@ -87,7 +87,7 @@ Values onnx_multi_head_attention(const ForeignNode& node) {
     }
     heads.push_back(as_heads(node, x, "num_heads"));
   }
-  const Value mask = onnx_padding_mask(node, heads[0], node.optional(4), node.optional(5));
+  Value mask = onnx_padding_mask(node, heads[0], node.optional(4), node.optional(5));
   return onnx_attend(node,
                      {heads[0], heads[1], heads[2], mask, node.optional(6), node.optional(7),
                       node.flag("unidirectional")},
@@ -97,7 +97,7 @@ Values onnx_multi_head_attention(const ForeignNode& node) {
 /// Projects to queries, keys and values with one weight, and then attends.
 Values onnx_projecting_attention(const ForeignNode& node) {
   if (node.optional(4) != nullptr) lack_rule("Its past is packed.");
-  const Value product = node.apply("matmul", {node.input(0, 3, 3), node.input(1, 2, 2)});
+  Value product = node.apply("matmul", {node.input(0, 3, 3), node.input(1, 2, 2)});
   const Integers widths = node.has("qkv_hidden_sizes") ? node.integers("qkv_hidden_sizes")
                                                        : Integers(3, product->size(2) / 3);
   if (widths.size() != 3) refuse_model("Its qkv_hidden_sizes must be three sizes.");
@@ -121,13 +121,13 @@ Value rotate_heads(const ForeignNode& node, Value x, Value cos, Value sin, bool 
   cos = compose::unsqueeze(node, cos, cos->rank() - 1);
   sin = compose::unsqueeze(node, sin, sin->rank() - 1);
   const Size step = interleaved ? 2 : 1;
-  const Value first = compose::slice(node, x, 3, 0, interleaved ? turned : pairs, step);
-  const Value second = compose::slice(node, x, 3, interleaved ? 1 : pairs, turned, step);
+  Value first = compose::slice(node, x, 3, 0, interleaved ? turned : pairs, step);
+  Value second = compose::slice(node, x, 3, interleaved ? 1 : pairs, turned, step);
   const auto times = [&](Value a, Value b) { return node.apply("multiply", {a, b}); };
   const Values parts{node.apply("subtract", {times(first, cos), times(second, sin)}),
                      node.apply("add", {times(first, sin), times(second, cos)})};
-  const Value out = compose::reshape(node, node.apply("stack", parts, {{"axis", 2 + step}}),
-                                     {x->size(0), x->size(1), x->size(2), turned});
+  Value out = compose::reshape(node, node.apply("stack", parts, {{"axis", 2 + step}}),
+                               {x->size(0), x->size(1), x->size(2), turned});
   if (turned == x->size(3)) return out;
   return compose::concat(node, {out, compose::slice(node, x, 3, turned, x->size(3))}, 3);
 }
@@ -143,23 +143,23 @@ Value rotate_heads_at(const ForeignNode& node, Value x, Value positions, int cos
 }
 
 Values onnx_rotary_embedding(const ForeignNode& node) {
-  const Value input = node.input(0, 3, 4);
-  const Value x = as_heads(node, input, "num_heads");
+  Value input = node.input(0, 3, 4);
+  Value x = as_heads(node, input, "num_heads");
   const bool interleaved = node.flag("interleaved");
-  const Value out = node.optional(3) != nullptr
-                        ? rotate_heads_at(node, x, node.input(3), 1, interleaved)
-                        : rotate_heads(node, x, node.input(1), node.input(2), interleaved);
+  Value out = node.optional(3) != nullptr
+                  ? rotate_heads_at(node, x, node.input(3), 1, interleaved)
+                  : rotate_heads(node, x, node.input(1), node.input(2), interleaved);
   return {from_heads(node, out, input->rank())};
 }
 
 /// Its inputs come in another order, and it may leave the head size to be read off the angles.
 Values onnx_runtime_rotary_embedding(const ForeignNode& node) {
-  const Value input = node.input(0, 3, 4);
+  Value input = node.input(0, 3, 4);
   const Size width = std::max<Size>(multiply_sizes(node.input(2)->size(-1), 2), 1);
-  const Value x = input->rank() == 4 || node.integer("num_heads", 0) > 0
-                      ? as_heads(node, input, "num_heads")
-                      : cut_into_heads(node, input, std::max<Size>(input->size(2) / width, 1));
-  const Value out = rotate_heads_at(node, x, node.input(1), 2, node.flag("interleaved"));
+  Value x = input->rank() == 4 || node.integer("num_heads", 0) > 0
+                ? as_heads(node, input, "num_heads")
+                : cut_into_heads(node, input, std::max<Size>(input->size(2) / width, 1));
+  Value out = rotate_heads_at(node, x, node.input(1), 2, node.flag("interleaved"));
   return {from_heads(node, out, input->rank())};
 }
 
@@ -180,10 +180,10 @@ Values onnx_group_query_attention(const ForeignNode& node) {
     heads[i] =
         rotate_heads_at(node, heads[i], node.optional(9), 7, node.flag("rotary_interleaved"));
   }
-  const Value lengths = node.optional(5) == nullptr
-                            ? nullptr
-                            : compose::reshape(node, node.input(5), {heads[0]->size(0)});
-  const Value mask = onnx_padding_mask(node, heads[0], lengths, node.optional(10));
+  Value lengths = node.optional(5) == nullptr
+                      ? nullptr
+                      : compose::reshape(node, node.input(5), {heads[0]->size(0)});
+  Value mask = onnx_padding_mask(node, heads[0], lengths, node.optional(10));
   return onnx_attend(
       node, {heads[0], heads[1], heads[2], mask, node.optional(3), node.optional(4), true}, 3);
 }

@@ -4,14 +4,14 @@ namespace shardlens {
 namespace {
 
 Values onnx_gather(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value index = node.input(1);
+  Value x = node.input(0);
+  Value index = node.input(1);
   const int axis = x->dim(node.integer("axis", 0));
   // Only an embedding may be split along the dim that is looked up.
   if (axis == 0 && x->rank() == 2 && x->role == TensorRole::kParameter) {
     return {node.apply("embedding", {index, x})};
   }
-  const Value out = node.apply("gather", {x, index}, {{"axis", axis}});
+  Value out = node.apply("gather", {x, index}, {{"axis", axis}});
   // Paddle reads an index of shape [n, 1] as [n].
   const bool lost_dim = out->rank() < x->rank() - 1 + index->rank();
   return {lost_dim ? compose::unsqueeze(node, out, axis + 1) : out};
@@ -23,8 +23,8 @@ Values onnx_gather_elements(const ForeignNode& node) {
 }
 
 Values onnx_gather_nd(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value index = node.input(1);
+  Value x = node.input(0);
+  Value index = node.input(1);
   const Size batch_dims = node.integer("batch_dims", 0);
   if (batch_dims == 0) return {node.apply("gather_nd", {x, index})};
   const Size depth = index->size(-1);
@@ -56,8 +56,8 @@ Values onnx_scatter_nd(const ForeignNode& node) {
 }
 
 Values onnx_one_hot(const ForeignNode& node) {
-  const Value values = node.input(2);
-  const Value index = compose::cast(node, node.input(0), DType::kInt64);
+  Value values = node.input(2);
+  Value index = compose::cast(node, node.input(0), DType::kInt64);
   Attributes attributes{{"num_classes", node.input(1)->integer()},
                         {"axis", node.integer("axis", -1)},
                         {"dtype", std::string(name_of(values->dtype))}};
@@ -73,10 +73,10 @@ Values onnx_non_zero(const ForeignNode& node) {
 }
 
 Values onnx_compress(const ForeignNode& node) {
-  const Value x = node.has("axis") ? node.input(0)
-                                   : compose::reshape(node, node.input(0),
-                                                      {element_count(node.input(0)->shape)});
-  const Value condition = node.input(1, 1, 1);
+  Value x = node.has("axis")
+                ? node.input(0)
+                : compose::reshape(node, node.input(0), {element_count(node.input(0)->shape)});
+  Value condition = node.input(1, 1, 1);
   const int axis = x->dim(node.integer("axis", 0));
   Shape shape = x->shape;
   shape[axis] = std::min(shape[axis], condition->size(0));
@@ -88,7 +88,7 @@ Values onnx_compress(const ForeignNode& node) {
 }
 
 Values onnx_reverse_sequence(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Integers to = compose::count_from(0, x->rank());
   to[x->dim(node.integer("time_axis", 0))] = -1;
   return {compose::carry(node, {{x, to}, {node.input(1), {x->dim(node.integer("batch_axis", 1))}}},

@@ -33,30 +33,29 @@ Values normalise_by_rms(const ForeignNode& node, Value x, int axis, Value scale)
     kept.back() = 1;
     return {outputs[0], compose::reshape(node, outputs[1], kept)};
   }
-  const Value mean =
-      node.apply("mean", {node.apply("square", {x})},
-                 {{"axis", compose::count_from(axis, x->rank())}, {"keepdim", true}});
-  const Value inverse =
+  Value mean = node.apply("mean", {node.apply("square", {x})},
+                          {{"axis", compose::count_from(axis, x->rank())}, {"keepdim", true}});
+  Value inverse =
       node.apply("rsqrt", {compose::scale(node, mean, 1, node.number("epsilon", 1e-5))});
   return {scale_and_shift(node, node.apply("multiply", {x, inverse}), scale, nullptr), inverse};
 }
 
 Values onnx_layer_norm(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   return normalise_from_axis(node, x, x->dim(node.integer("axis", -1)), node.optional(1),
                              node.optional(2));
 }
 
 Values onnx_rms_norm(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   return normalise_by_rms(node, x, x->dim(node.integer("axis", -1)), node.input(1));
 }
 
 /// Its outputs are the result, two statistics, and the sum that was normalised.
 Values onnx_skip_norm(const ForeignNode& node) {
   const bool is_rms = node.type.find("Simplified") != std::string_view::npos;
-  const Value biased = compose::add(node, node.input(0), node.optional(is_rms ? 3 : 4));
-  const Value sum = compose::add(node, biased, node.input(1));
+  Value biased = compose::add(node, node.input(0), node.optional(is_rms ? 3 : 4));
+  Value sum = compose::add(node, biased, node.input(1));
   Values outputs =
       is_rms ? normalise_by_rms(node, sum, sum->dim(-1), node.input(2))
              : normalise_from_axis(node, sum, sum->dim(-1), node.input(2), node.optional(3));
@@ -66,16 +65,16 @@ Values onnx_skip_norm(const ForeignNode& node) {
 }
 
 Values onnx_embed_norm(const ForeignNode& node) {
-  const Value ids = node.input(0, 2, 2);
-  const Value positions = node.optional(8) != nullptr
-                              ? node.input(8)
-                              : node.builder.constant({ids->size(1)}, DType::kInt64);
+  Value ids = node.input(0, 2, 2);
+  Value positions = node.optional(8) != nullptr
+                        ? node.input(8)
+                        : node.builder.constant({ids->size(1)}, DType::kInt64);
   Value sum = compose::add(node, node.apply("embedding", {ids, node.input(2)}),
                            node.apply("embedding", {positions, node.input(3)}));
   if (node.optional(1) != nullptr) {
     sum = compose::add(node, sum, node.apply("embedding", {node.input(1), node.input(4)}));
   }
-  const Value lengths =
+  Value lengths =
       node.optional(7) != nullptr
           ? compose::cast(node, node.apply("sum", {node.input(7)}, {{"axis", 1}}), DType::kInt32)
           : node.builder.constant({ids->size(0)}, DType::kInt32);
@@ -96,7 +95,7 @@ Values onnx_instance_norm(const ForeignNode& node) {
 }
 
 Values onnx_group_norm(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const bool is_standard = node.type == "GroupNormalization";
   const Size groups = node.positive(is_standard ? "num_groups" : "groups");
   const bool channels_last = !is_standard && node.flag("channels_last", true);
@@ -105,19 +104,19 @@ Values onnx_group_norm(const ForeignNode& node) {
   // Opset 18 gave each group, not each channel, a scale and a bias.
   for (const int i : {1, 2}) {
     if (inputs[i]->shape != Shape{groups} || groups == channels) continue;
-    const Value repeated = node.apply("expand", {compose::unsqueeze(node, inputs[i], 1)},
-                                      {{"shape", Shape{groups, channels / groups}}});
+    Value repeated = node.apply("expand", {compose::unsqueeze(node, inputs[i], 1)},
+                                {{"shape", Shape{groups, channels / groups}}});
     inputs[i] = compose::reshape(node, repeated, {channels});
   }
-  const Value out = node.apply(
+  Value out = node.apply(
       "group_norm", inputs,
       {onnx_epsilon(node), {"groups", groups}, {"data_format", channels_last ? "NHWC" : "NCHW"}});
   return {node.flag("activation") ? node.apply("silu", {out}) : out};
 }
 
 Values onnx_lp_norm(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value norm = node.apply(
+  Value x = node.input(0);
+  Value norm = node.apply(
       "p_norm", {x},
       {{"porder", node.number("p", 2)}, {"axis", node.integer("axis", -1)}, {"keepdim", true}});
   return {node.apply("divide", {x, norm})};
@@ -126,9 +125,9 @@ Values onnx_lp_norm(const ForeignNode& node) {
 Values onnx_mean_variance_norm(const ForeignNode& node) {
   const Attributes over{{"axis", node.has("axes") ? node.integers("axes") : Integers{0, 2, 3}},
                         {"keepdim", true}};
-  const Value x = node.input(0);
-  const Value centred = node.apply("subtract", {x, node.apply("mean", {x}, over)});
-  const Value variance = node.apply("mean", {node.apply("square", {centred})}, over);
+  Value x = node.input(0);
+  Value centred = node.apply("subtract", {x, node.apply("mean", {x}, over)});
+  Value variance = node.apply("mean", {node.apply("square", {centred})}, over);
   return {node.apply("multiply", {centred, node.apply("rsqrt", {variance})})};
 }
 
@@ -145,7 +144,7 @@ Values onnx_loss(const ForeignNode& node) {
 
 /// RNN, GRU and LSTM: only the batch can be split.
 Values onnx_recurrent(const ForeignNode& node) {
-  const Value x = node.input(0, 3, 3);
+  Value x = node.input(0, 3, 3);
   const bool batch_first = node.flag("layout");
   const Size batch = x->size(batch_first ? 0 : 1);
   const Size steps = x->size(batch_first ? 1 : 0);

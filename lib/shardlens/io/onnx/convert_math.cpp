@@ -48,7 +48,7 @@ Values onnx_renamed(const ForeignNode& node) {
     attributes.push_back({std::string(ours), node.number(theirs, otherwise)});
   }
   if (node.flag("broadcast") && node.has("axis")) lack_rule("It broadcasts as before opset 7.");
-  const Value out = node.apply(renamed.op, node.inputs, attributes);
+  Value out = node.apply(renamed.op, node.inputs, attributes);
   // Only the base decides the type of a power.
   return {node.type == "Pow" ? compose::cast(node, out, node.input(0)->dtype) : out};
 }
@@ -56,9 +56,9 @@ Values onnx_renamed(const ForeignNode& node) {
 Values onnx_negate(const ForeignNode& node) { return {compose::scale(node, node.input(0), -1)}; }
 
 Values onnx_mod(const ForeignNode& node) {
-  const Value out = node.apply("remainder", {node.input(0), node.input(1)});
+  Value out = node.apply("remainder", {node.input(0), node.input(1)});
   const auto is_negative = [](double element) { return element < 0; };
-  for (const Value operand : {node.input(0), node.input(1)}) {
+  for (Value operand : {node.input(0), node.input(1)}) {
     // C's remainder differs from ours only for negative operands.
     if (node.flag("fmod") && operand->elements &&
         std::any_of(operand->elements->begin(), operand->elements->end(), is_negative)) {
@@ -82,7 +82,7 @@ Values onnx_clip(const ForeignNode& node) {
   Attributes bounds;
   for (const int index : {1, 2}) {
     const std::string name = index == 1 ? "min" : "max";
-    const Value bound = node.optional(index);
+    Value bound = node.optional(index);
     if (bound != nullptr && (!bound->is_known() || x->elements)) {
       x = node.apply(index == 1 ? "maximum" : "minimum", {x, bound});
     } else if (bound != nullptr || node.has(name)) {
@@ -94,19 +94,19 @@ Values onnx_clip(const ForeignNode& node) {
 
 Values onnx_gelu(const ForeignNode& node) {
   const bool approximate = node.text("approximate") == "tanh" || node.type.ends_with("FastGelu");
-  const Value x = compose::add(node, node.input(0), node.optional(1));
+  Value x = compose::add(node, node.input(0), node.optional(1));
   return {node.apply("gelu", {x}, {{"approximate", approximate}})};
 }
 
 Values onnx_bias_split_gelu(const ForeignNode& node) {
-  const Value x = compose::add(node, node.input(0), node.optional(1));
+  Value x = compose::add(node, node.input(0), node.optional(1));
   const Values halves = node.builder.apply_all("split_with_num", {x}, {{"num", 2}, {"axis", -1}});
   return {node.apply("multiply", {halves[0], node.apply("gelu", {halves[1]})})};
 }
 
 Values onnx_prelu(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value slope = node.version < 7 ? compose::along(node, node.input(1), x, 1) : node.input(1);
+  Value x = node.input(0);
+  Value slope = node.version < 7 ? compose::along(node, node.input(1), x, 1) : node.input(1);
   return {node.apply("prelu", {x, slope}, {{"mode", "element"}})};
 }
 
@@ -124,7 +124,7 @@ Value onnx_reduce_with(const ForeignNode& node, std::string_view op, Value x) {
 
 Values onnx_reduce(const ForeignNode& node) {
   const std::string_view kind = node.type.substr(std::string_view("Reduce").size());
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Value out = nullptr;
   if (kind == "L1") {
     out = onnx_reduce_with(node, "sum", node.apply("abs", {x}));
@@ -146,7 +146,7 @@ Values onnx_arg_extreme(const ForeignNode& node) {
 }
 
 Values onnx_softmax(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const int axis = x->dim(node.integer("axis", node.version < 13 ? 1 : -1));
   Shape shape = x->shape;
   // Before opset 13 it ran over all dims from the axis on.
@@ -154,16 +154,16 @@ Values onnx_softmax(const ForeignNode& node) {
     shape = shape.slice(0, axis);
     shape.push_back(element_count(x->shape.slice(axis, x->rank())));
   }
-  const Value flat = compose::reshape(node, x, shape);
-  const Value out = node.type == "Hardmax"
-                        ? compose::rework(node, flat, shape, {axis})
-                        : node.apply(node.type == "Softmax" ? "softmax" : "log_softmax", {flat},
-                                     {{"axis", axis}});
+  Value flat = compose::reshape(node, x, shape);
+  Value out = node.type == "Hardmax"
+                  ? compose::rework(node, flat, shape, {axis})
+                  : node.apply(node.type == "Softmax" ? "softmax" : "log_softmax", {flat},
+                               {{"axis", axis}});
   return {compose::reshape(node, out, x->shape)};
 }
 
 Values onnx_cumsum(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   if (!node.input(1)->is_known()) return {compose::replicated(node, x->shape, x->dtype)};
   return {node.apply("cumsum", {x},
                      {{"axis", node.input(1)->integer()},
@@ -179,8 +179,8 @@ Values onnx_top_k(const ForeignNode& node) {
 }
 
 Values onnx_trilu(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value diagonal = node.optional(1);
+  Value x = node.input(0);
+  Value diagonal = node.optional(1);
   if (diagonal != nullptr && !diagonal->is_known()) {
     return {compose::rework(node, x, x->shape, {-2, -1}, {diagonal})};
   }
@@ -191,7 +191,7 @@ Values onnx_trilu(const ForeignNode& node) {
 /// Gemm, and the fused products that share its attributes.
 Values onnx_gemm(const ForeignNode& node) {
   if (node.flag("transBatchA") || node.flag("transBatchB")) lack_rule("It moves batch dims.");
-  const Value product =
+  Value product =
       node.apply("matmul", {node.input(0), node.input(1)},
                  {{"transpose_x", node.flag("transA")}, {"transpose_y", node.flag("transB")}});
   Value out = compose::scale(node, product, node.number("alpha", 1));
@@ -208,13 +208,13 @@ Values onnx_einsum(const ForeignNode& node) {
 }
 
 Values onnx_dropout(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value training = node.optional(2);
+  Value x = node.input(0);
+  Value training = node.optional(2);
   const DType mask_type = node.version < 10 ? x->dtype : DType::kBool;
   if (training == nullptr || (training->is_known() && training->number() == 0)) {
     return {x, node.builder.constant(x->shape, mask_type, {1})};
   }
-  const Value ratio = node.optional(1);
+  Value ratio = node.optional(1);
   const Values outputs =
       node.builder.apply_all("dropout", {x},
                              {{"p", ratio != nullptr && ratio->is_known() ? ratio->number() : 0.5},
@@ -224,7 +224,7 @@ Values onnx_dropout(const ForeignNode& node) {
 
 /// Each device draws or writes its own part.
 Values onnx_generate(const ForeignNode& node) {
-  const Value like = node.optional(0);
+  Value like = node.optional(0);
   const DType dtype = node.has("dtype") ? dtype_of_onnx(node.integer("dtype", 0))
                       : like != nullptr ? like->dtype
                                         : DType::kFloat32;

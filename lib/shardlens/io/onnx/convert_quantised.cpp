@@ -11,11 +11,11 @@ Value spread_quantisation(const ForeignNode& node, Value factor, Value x, Size a
   const int dim = factor->dim(axis);
   Shape shape = factor->shape;
   shape.insert_at(dim + 1, block);
-  const Value repeated =
+  Value repeated =
       node.apply("expand", {compose::unsqueeze(node, factor, dim + 1)}, {{"shape", shape}});
   shape.erase_at(dim + 1);
   shape[dim] = multiply_sizes(shape[dim], block);
-  const Value flat = compose::reshape(node, repeated, shape);
+  Value flat = compose::reshape(node, repeated, shape);
   return shape[dim] == x->size(axis) ? flat : compose::slice(node, flat, dim, 0, x->size(axis));
 }
 
@@ -28,21 +28,20 @@ Value less_zero_point(const ForeignNode& node, Value x, Value zero, DType dtype,
 
 /// Of the tensor, scale and zero point that begin at input `first`.
 Value dequantise_inputs(const ForeignNode& node, int first, Size axis) {
-  const Value scale = node.input(first + 1);
-  const Value x =
-      less_zero_point(node, node.input(first), node.optional(first + 2), scale->dtype, axis);
+  Value scale = node.input(first + 1);
+  Value x = less_zero_point(node, node.input(first), node.optional(first + 2), scale->dtype, axis);
   return node.apply("multiply", {x, spread_quantisation(node, scale, x, axis)});
 }
 
 /// With the scale and zero point that begin at input `first`.
 Value quantise_with_inputs(const ForeignNode& node, Value x, int first, Size axis) {
-  const Value zero = node.optional(first + 1);
-  const Value scale = spread_quantisation(node, node.input(first), x, axis);
-  const Value steps = node.apply("round", {node.apply("divide", {x, scale})});
+  Value zero = node.optional(first + 1);
+  Value scale = spread_quantisation(node, node.input(first), x, axis);
+  Value steps = node.apply("round", {node.apply("divide", {x, scale})});
   if (zero == nullptr) {
     return compose::cast(node, steps, dtype_of_onnx(node.integer("output_dtype", 0)));
   }
-  const Value shift = spread_quantisation(node, compose::cast(node, zero, steps->dtype), x, axis);
+  Value shift = spread_quantisation(node, compose::cast(node, zero, steps->dtype), x, axis);
   return compose::cast(node, compose::add(node, steps, shift), zero->dtype);
 }
 
@@ -55,22 +54,22 @@ Values onnx_quantise(const ForeignNode& node) {
 }
 
 Values onnx_quantise_dynamically(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value least = node.apply("min", {x});
-  const Value span = node.apply("subtract", {node.apply("max", {x}), least});
-  const Value scale = compose::scale(node, span, 1.0 / 255);
-  const Value zero = compose::scale(node, node.apply("divide", {least, scale}), -1);
-  const Value steps = compose::add(node, node.apply("divide", {x, scale}), zero);
+  Value x = node.input(0);
+  Value least = node.apply("min", {x});
+  Value span = node.apply("subtract", {node.apply("max", {x}), least});
+  Value scale = compose::scale(node, span, 1.0 / 255);
+  Value zero = compose::scale(node, node.apply("divide", {least, scale}), -1);
+  Value steps = compose::add(node, node.apply("divide", {x, scale}), zero);
   return {compose::cast(node, steps, DType::kUint8), scale,
           compose::cast(node, zero, DType::kUint8)};
 }
 
 Values onnx_integer_product(const ForeignNode& node) {
   const bool is_conv = node.type == "ConvInteger";
-  const Value x = is_conv ? node.input(0, 3, 5) : node.input(0);
-  const Value y = is_conv ? node.input(1, x->rank(), x->rank()) : node.input(1);
-  const Value left = less_zero_point(node, x, node.optional(2), DType::kInt32, -2);
-  const Value right = less_zero_point(node, y, node.optional(3), DType::kInt32, is_conv ? 0 : -1);
+  Value x = is_conv ? node.input(0, 3, 5) : node.input(0);
+  Value y = is_conv ? node.input(1, x->rank(), x->rank()) : node.input(1);
+  Value left = less_zero_point(node, x, node.optional(2), DType::kInt32, -2);
+  Value right = less_zero_point(node, y, node.optional(3), DType::kInt32, is_conv ? 0 : -1);
   return {is_conv ? convolve(node, left, right) : node.apply("matmul", {left, right})};
 }
 
@@ -79,7 +78,7 @@ Values onnx_quantised_conv(const ForeignNode& node) {
   static_cast<void>(node.input(3, rank, rank));
   Value out = convolve(node, dequantise_inputs(node, 0, 1), dequantise_inputs(node, 3, 0));
   if (node.optional(8) != nullptr) {
-    const Value bias = compose::cast(node, node.input(8), out->dtype);
+    Value bias = compose::cast(node, node.input(8), out->dtype);
     out = compose::add(node, out, compose::along(node, bias, out, 1));
   }
   return {quantise_with_inputs(node, out, 6, 1)};
@@ -89,14 +88,13 @@ Values onnx_quantised_binary(const ForeignNode& node) {
   const std::string_view op = node.type.ends_with("MatMul") ? "matmul"
                               : node.type.ends_with("Add")  ? "add"
                                                             : "multiply";
-  const Value out =
-      node.apply(op, {dequantise_inputs(node, 0, -2), dequantise_inputs(node, 3, -1)});
+  Value out = node.apply(op, {dequantise_inputs(node, 0, -2), dequantise_inputs(node, 3, -1)});
   return {quantise_with_inputs(node, out, 6, -1)};
 }
 
 /// The weight is `[N, blocks, bytes]`; its scales and zero points are often flattened.
 Values onnx_matmul_n_bits(const ForeignNode& node) {
-  const Value x = node.input(0, 1, limits::kTensorRank);
+  Value x = node.input(0, 1, limits::kTensorRank);
   const int last = x->rank() - 1;
   Shape shape = x->shape;
   shape[last] = node.positive("N");

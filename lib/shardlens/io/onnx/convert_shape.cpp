@@ -6,7 +6,7 @@ namespace {
 Values onnx_identity(const ForeignNode& node) { return {node.optional(0)}; }
 
 Values onnx_shape(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const auto bound = [&](Size dim) {
     return static_cast<int>(std::clamp<Size>(dim < 0 ? dim + x->rank() : dim, 0, x->rank()));
   };
@@ -19,14 +19,14 @@ Values onnx_size(const ForeignNode& node) { return {compose::size_of(node, node.
 Values onnx_range(const ForeignNode& node) { return {compose::range(node, node.input(0)->dtype)}; }
 
 Values onnx_reshape(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Shape shape = node.integers("shape", 1);
   if (node.flag("allowzero")) return {compose::reshape(node, x, shape)};
   return {node.apply("reshape", {x}, {{"shape", shape}})};
 }
 
 Values onnx_flatten(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Size given = node.integer("axis", 1);
   const int axis = given == x->rank() ? x->rank() : x->dim(given);
   return {compose::reshape(
@@ -40,7 +40,7 @@ Values onnx_squeeze(const ForeignNode& node) {
 
 /// ONNX counts the axes in the output, whatever their order; Paddle inserts them one by one.
 Values onnx_unsqueeze(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Integers axes = node.integers("axes", 1);
   const Size rank = x->rank() + axes.size();
   for (Size& axis : axes) {
@@ -52,7 +52,7 @@ Values onnx_unsqueeze(const ForeignNode& node) {
 }
 
 Values onnx_transpose(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Integers reversed = compose::count_from(0, x->rank());
   std::reverse(reversed.begin(), reversed.end());
   return {compose::transpose(node, x, node.has("perm") ? node.integers("perm") : reversed)};
@@ -60,7 +60,7 @@ Values onnx_transpose(const ForeignNode& node) {
 
 /// Unlike Paddle's, ONNX's target is broadcast against the input too.
 Values onnx_expand(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Shape shape = compose::checked_shape(node.input(1)->integers());
   while (shape.size() < x->rank()) shape.insert_at(0, 1);
   for (int back = 1; back <= x->rank(); ++back) {
@@ -90,7 +90,7 @@ Integers onnx_even_sections(Size size, Size piece) {
 }
 
 Values onnx_split(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Size axis = node.integer("axis", 0);
   Integers sections = node.integers("split", 1);
   if (sections.empty() && node.output_count > 0) {
@@ -102,7 +102,7 @@ Values onnx_split(const ForeignNode& node) {
 }
 
 Values onnx_slice(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   Integers axes = node.integers("axes", 3);
   if (axes.empty()) {
     const Size count = node.optional(1) != nullptr ? element_count(node.input(1)->shape)
@@ -120,7 +120,7 @@ Values onnx_slice(const ForeignNode& node) {
 }
 
 Values onnx_pad(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Integers pads = node.integers("pads", 1);
   const Integers axes =
       node.optional(3) != nullptr ? node.input(3)->integers() : compose::count_from(0, x->rank());
@@ -130,7 +130,7 @@ Values onnx_pad(const ForeignNode& node) {
     paddings[2 * x->dim(axes[i])] = pads[i];
     paddings[2 * x->dim(axes[i]) + 1] = pads[i + axes.size()];
   }
-  const Value given = node.optional(2);
+  Value given = node.optional(2);
   std::optional<double> fill;
   if (node.text("mode", "constant") == "constant" && (given == nullptr || given->is_known())) {
     fill = given == nullptr ? node.number("value", 0) : given->number();
@@ -144,20 +144,19 @@ Values onnx_depth_to_space(const ForeignNode& node) {
 }
 
 Values onnx_space_to_depth(const ForeignNode& node) {
-  const Value x = node.input(0, 4, 4);
+  Value x = node.input(0, 4, 4);
   const Size block = node.positive("blocksize");
   const Size height = x->size(2) / block;
   const Size width = x->size(3) / block;
-  const Value cut =
-      compose::reshape(node, x, {x->size(0), x->size(1), height, block, width, block});
+  Value cut = compose::reshape(node, x, {x->size(0), x->size(1), height, block, width, block});
   const Size channels = multiply_sizes(x->size(1), checked_mul(block, block));
   return {compose::reshape(node, compose::transpose(node, cut, {0, 3, 5, 1, 2, 4}),
                            {x->size(0), channels, height, width})};
 }
 
 Values onnx_split_to_sequence(const ForeignNode& node) {
-  const Value x = node.input(0);
-  const Value split = node.optional(1);
+  Value x = node.input(0);
+  Value split = node.optional(1);
   const Size axis = node.integer("axis", 0);
   if (split == nullptr && !node.flag("keepdims", true)) {
     return {node.builder.list(node.builder.apply_all("unbind", {x}, {{"axis", axis}}))};

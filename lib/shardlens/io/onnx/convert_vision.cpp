@@ -67,7 +67,7 @@ class OnnxWindow {
   [[nodiscard]] bool is_same() const { return node_.text("auto_pad").starts_with("SAME"); }
 
   [[nodiscard]] Integers listed(std::string_view name, int count, Size least) const {
-    const Integers values = node_.integers(name);
+    Integers values = node_.integers(name);
     if (values.empty()) return Integers(count, least);
     if (values.size() != count || *std::min_element(values.begin(), values.end()) < least) {
       refuse_model("Its ", name, " must be ", counted(count, "integer"), " of ", least,
@@ -106,9 +106,9 @@ class OnnxWindow {
 };
 
 Values onnx_conv(const ForeignNode& node) {
-  const Value x = node.input(0, 3, 5);
-  const Value out = convolve(node, x, node.input(1, x->rank(), x->rank()));
-  const Value biased = compose::add(node, out, compose::along(node, node.optional(2), out, 1));
+  Value x = node.input(0, 3, 5);
+  Value out = convolve(node, x, node.input(1, x->rank(), x->rank()));
+  Value biased = compose::add(node, out, compose::along(node, node.optional(2), out, 1));
   return {apply_fused_activation(node, compose::add(node, biased, node.optional(3)))};
 }
 
@@ -123,16 +123,16 @@ Value onnx_windowed(const ForeignNode& node, std::string_view stem, std::string_
 }
 
 Values onnx_conv_transpose(const ForeignNode& node) {
-  const Value x = node.input(0, 3, 5);
-  const Value filter = node.input(1, x->rank(), x->rank());
+  Value x = node.input(0, 3, 5);
+  Value filter = node.input(1, x->rank(), x->rank());
   Attributes attributes = OnnxWindow(node, x, filter->shape.slice(2, x->rank())).transposed();
   attributes.push_back({"groups", node.integer("group", 1)});
-  const Value out = onnx_windowed(node, "conv", "d_transpose", {x, filter}, attributes);
+  Value out = onnx_windowed(node, "conv", "d_transpose", {x, filter}, attributes);
   return {compose::add(node, out, compose::along(node, node.optional(2), out, 1))};
 }
 
 Values onnx_pool(const ForeignNode& node) {
-  const Value x = node.input(0, 3, 5);
+  Value x = node.input(0, 3, 5);
   Attributes attributes = OnnxWindow(node, x, node.integers("kernel_shape")).sliding();
   attributes.push_back({"kernel_size", node.integers("kernel_shape")});
   // An Lp pool is no more linear than a maximum, and its dims relate in the same way.
@@ -147,7 +147,7 @@ Values onnx_pool(const ForeignNode& node) {
 }
 
 Values onnx_global_pool(const ForeignNode& node) {
-  const Value x = node.input(0, 3, limits::kTensorRank);
+  Value x = node.input(0, 3, limits::kTensorRank);
   const std::string_view op = node.type == "GlobalAveragePool" ? "mean"
                               : node.type == "GlobalMaxPool"   ? "max"
                                                                : "frobenius_norm";
@@ -180,7 +180,7 @@ Integers onnx_fitted_sizes(const ForeignNode& node, const Integers& before) {
 }
 
 Values onnx_resize(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Integers axes =
       node.has("axes") ? node.integers("axes") : compose::count_from(0, x->rank());
   Integers sizes;
@@ -208,8 +208,8 @@ Values onnx_resize(const ForeignNode& node) {
 }
 
 Values onnx_roi_align(const ForeignNode& node) {
-  const Value x = node.input(0, 4, 4);
-  const Value boxes = node.input(1, 2, 2);
+  Value x = node.input(0, 4, 4);
+  Value boxes = node.input(1, 2, 2);
   const Shape shape{boxes->size(0), x->size(1), node.integer("output_height", 1),
                     node.integer("output_width", 1)};
   return {compose::carry(node, {{x, {-1, 1}}, {boxes, {0}}, {node.input(2), {0}}}, shape)};

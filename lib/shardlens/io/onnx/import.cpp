@@ -78,8 +78,8 @@ class OnnxImporter {
   Model run() {
     OnnxScope scope{file_.opset};
     for (const Declaration& input : file_.graph.inputs) {
-      const Value value = builder_.tensor(
-          sizes_.input_shape(input), input.dtype.value_or(DType::kFloat32), TensorRole::kInput);
+      Value value = builder_.tensor(sizes_.input_shape(input),
+                                    input.dtype.value_or(DType::kFloat32), TensorRole::kInput);
       mark_if_weight(value, input.name);
       scope.define(input.name, builder_.named(value, input.name));
     }
@@ -111,7 +111,7 @@ class OnnxImporter {
 
   Values run_graph(const OnnxGraph& graph, OnnxScope& scope) {
     for (const OnnxTensor& stored : graph.initializers) {
-      const Value value = builder_.constant(stored.shape, stored.dtype, stored.elements);
+      Value value = builder_.constant(stored.shape, stored.dtype, stored.elements);
       if (could_be_weight(stored.shape, stored.dtype)) value->role = TensorRole::kParameter;
       scope.define(stored.name, builder_.named(value, stored.name));
     }
@@ -191,7 +191,7 @@ class OnnxImporter {
     const auto function = file_.functions.find({node.type, node.overload});
     if (function != file_.functions.end()) return call(function->second, foreign, attributes);
     if (node.type == "Constant" || node.type == "ConstantOfShape") {
-      const Value value = make_constant(foreign, attributes);
+      Value value = make_constant(foreign, attributes);
       if (!node.outputs.empty()) mark_if_weight(value, node.outputs[0]);
       return {value};
     }
@@ -227,7 +227,7 @@ class OnnxImporter {
   }
 
   Values call(const OnnxFunction& function, const ForeignNode& node, OnnxAttributes arguments) {
-    builder_.charge(length(function.defaults));
+    builder_.charge(kWorkPerCall + length(function.defaults));
     for (const OnnxAttribute& given : function.defaults) arguments.emplace(given.name, &given);
     return run_inner(function.body, {function.opset, nullptr, &arguments}, node.inputs);
   }
@@ -244,7 +244,7 @@ class OnnxImporter {
   Values try_body(const ForeignNode& node, const OnnxGraph& body, const OnnxScope& scope,
                   const Values& inputs) {
     const std::size_t mark = builder_.mark();
-    const Values outputs = run_inner(body, {scope.opset, &scope, scope.arguments}, inputs);
+    Values outputs = run_inner(body, {scope.opset, &scope, scope.arguments}, inputs);
     builder_.undo(mark);
     builder_.begin(node.name, node.type);
     if (tensors_in(outputs) != outputs) lack_rule("Its body returns a list.");
@@ -298,6 +298,7 @@ class OnnxImporter {
   }
 
   static constexpr Size kWorkPerNode = 16;
+  static constexpr Size kWorkPerCall = 256;
   static constexpr int kBytesPerUnitOfWork = 64;
   /// A `while` loop is exported with the largest integer as its count.
   static constexpr Size kEndlessTrips = (Size{1} << 31) - 2;

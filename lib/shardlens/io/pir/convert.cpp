@@ -47,7 +47,7 @@ Attributes pir_attributes(const ForeignNode& node, const Signature& signature) {
   Attributes attributes;
   const int first = length(signature.inputs);
   for (int i = first; i < length(node.inputs); ++i) {
-    const Value operand = node.inputs[i];
+    Value operand = node.inputs[i];
     if (operand == nullptr) continue;
     if (i - first >= length(names)) lack_rule("No rule reads its operand ", i, '.');
     const bool is_whole = operand->items || !is_floating(operand->dtype);
@@ -110,8 +110,7 @@ Values pir_assign_value(const ForeignNode& node) {
 }
 
 Values pir_full_with_tensor(const ForeignNode& node) {
-  const Value fill =
-      compose::cast(node, compose::reshape(node, node.input(0), {}), pir_dtype(node));
+  Value fill = compose::cast(node, compose::reshape(node, node.input(0), {}), pir_dtype(node));
   const Shape shape = compose::checked_shape(node.integers("shape", 1));
   return {node.apply("expand", {fill}, {{"shape", shape}})};
 }
@@ -128,7 +127,7 @@ Values pir_linspace(const ForeignNode& node) {
 }
 
 Values pir_shape(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const DType dtype = node.type == "shape" ? DType::kInt32 : DType::kInt64;
   return {compose::sizes_of(node, x, 0, x->rank(), dtype)};
 }
@@ -153,8 +152,8 @@ Values pir_increment(const ForeignNode& node) {
 
 Values pir_scale(const ForeignNode& node) {
   if (node.optional(1) == nullptr || node.optional(1)->is_known()) return pir_registered(node);
-  const Value x = node.input(0);
-  const Value factor = compose::cast(node, compose::reshape(node, node.input(1), {}), x->dtype);
+  Value x = node.input(0);
+  Value factor = compose::cast(node, compose::reshape(node, node.input(1), {}), x->dtype);
   return {compose::scale(node, node.apply("multiply", {x, factor}), 1, node.number("bias", 0))};
 }
 
@@ -165,7 +164,7 @@ Values pir_unstack(const ForeignNode& node) {
 
 /// A range whose bounds come at run time is counted at its longest: the whole dim.
 Values pir_slice(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Values bounds = tensors_in({node.inputs.begin() + 1, node.inputs.end()});
   if (std::all_of(bounds.begin(), bounds.end(), [](Value bound) { return bound->is_known(); })) {
     return pir_registered(node);
@@ -173,18 +172,18 @@ Values pir_slice(const ForeignNode& node) {
   const Integers dropped = node.integers("decrease_axis");
   Shape shape = x->shape;
   for (const Size axis : dropped) shape[x->dim(axis)] = 1;
-  const Value out = compose::rework(node, x, shape, node.integers("axes"), bounds);
+  Value out = compose::rework(node, x, shape, node.integers("axes"), bounds);
   return {dropped.empty() ? out : node.apply("squeeze", {out}, {{"axis", dropped}})};
 }
 
 /// Writes into a range of x: a tensor, which is its second operand, or numbers.
 Values pir_set_value(const ForeignNode& node) {
-  const Value x = node.input(0);
+  Value x = node.input(0);
   const Integers dropped = node.integers("decrease_axes");
   Integers kept = compose::count_from(0, x->rank());
   for (const Size axis : node.integers("axes")) kept[x->dim(axis)] = -1;
   std::vector<compose::Carried> inputs{{x, kept}};
-  for (const Value operand : tensors_in({node.inputs.begin() + 1, node.inputs.end()})) {
+  for (Value operand : tensors_in({node.inputs.begin() + 1, node.inputs.end()})) {
     inputs.push_back({operand, {}});
   }
   if (node.type == "set_value_with_tensor" && node.integers("none_axes").empty()) {
@@ -205,7 +204,7 @@ int pir_first_spatial_dim(const ForeignNode& node) {
 
 /// The sizes come from a list, a tensor, a scale or the attributes, in that order.
 Values pir_interpolate(const ForeignNode& node) {
-  const Value x = node.input(0, 3, 5);
+  Value x = node.input(0, 3, 5);
   const int first = pir_first_spatial_dim(node);
   const int count = x->rank() - 2;
   const Integers sizes = node.integers("", node.optional(2) != nullptr ? 2 : 1);
@@ -250,9 +249,9 @@ Values pir_pixel_shuffle(const ForeignNode& node) {
 
 Values pir_meshgrid(const ForeignNode& node) {
   Shape shape;
-  for (const Value axis : node.list(0)) shape.push_back(element_count(axis->shape));
+  for (Value axis : node.list(0)) shape.push_back(element_count(axis->shape));
   Values grids;
-  for (const Value axis : node.list(0)) {
+  for (Value axis : node.list(0)) {
     Shape line(compose::checked_shape(shape).size(), 1);
     line[length(grids)] = shape[length(grids)];
     grids.push_back(node.apply("expand", {compose::reshape(node, axis, line)}, {{"shape", shape}}));
@@ -262,14 +261,14 @@ Values pir_meshgrid(const ForeignNode& node) {
 
 /// How many boxes are kept depends on the values, so this is the most there can be.
 Values pir_multiclass_nms(const ForeignNode& node) {
-  const Value scores = node.input(1, 3, 3);
+  Value scores = node.input(1, 3, 3);
   const Size kept = node.integer("keep_top_k", -1);
   const Size most = kept < 0 ? element_count(scores->shape) : multiply_sizes(scores->size(0), kept);
   const auto make = [&](const Shape& shape, DType dtype) {
     return node.builder.tensor(shape, dtype, TensorRole::kActivation);
   };
-  const Values outputs{make({most, 6}, scores->dtype), make({most, 1}, DType::kInt32),
-                       make({scores->size(0)}, DType::kInt32)};
+  Values outputs{make({most, 6}, scores->dtype), make({most, 1}, DType::kInt32),
+                 make({scores->size(0)}, DType::kInt32)};
   node.builder.run_replicated(node.inputs, outputs);
   return outputs;
 }

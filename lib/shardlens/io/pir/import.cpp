@@ -80,9 +80,9 @@ class PirImporter {
   void add_source(const PirOp& op) {
     const PirResult& result = op.results[0];
     if (depth_ > 0 && op.type != "p") refuse_model("A body of control flow declares an input.");
-    const Value value = builder_.tensor(
-        sizes_.input_shape(result.declared), result.declared.dtype.value_or(DType::kFloat32),
-        op.type == "p" ? TensorRole::kParameter : TensorRole::kInput);
+    Value value = builder_.tensor(sizes_.input_shape(result.declared),
+                                  result.declared.dtype.value_or(DType::kFloat32),
+                                  op.type == "p" ? TensorRole::kParameter : TensorRole::kInput);
     pin(value, result);
     values_[result.id] = builder_.named(value, result.declared.name);
   }
@@ -95,7 +95,7 @@ class PirImporter {
 
   void add_output(const PirOp& op, const ForeignNode& node) {
     if (depth_ > 0) refuse_model("A body of control flow declares an output.");
-    const Value value = node.input(0);
+    Value value = node.input(0);
     // The name that the file gives an output is worth more than the one made up for it.
     const bool is_made_up = value->role == TensorRole::kActivation && fetched_.insert(value).second;
     value->internal = value->internal || is_made_up;
@@ -217,7 +217,7 @@ class PirImporter {
       builder_.begin(node.name, node.type);
     };
     try {
-      const Values yielded = run_block(body);
+      Values yielded = run_block(body);
       leave();
       return yielded;
     } catch (const Error&) {
