@@ -1,5 +1,6 @@
 #include "command.hpp"
 #include "common_options.hpp"
+#include "notation_option.hpp"
 #include "shardlens/run/batch.hpp"
 #include "shardlens/run/inference.hpp"
 
@@ -11,6 +12,8 @@ class InferCommand : public Command {
   void declare(Options& options) override {
     requests_.declare(options);
     declare_rules(options, options_.rules);
+    options.flag("--cost", options_.cost, "Show the collectives and bytes for each changed layout");
+    declare_notation(options, options_.notation);
   }
 
   Status run(const Console& console) override {

@@ -1,6 +1,7 @@
 #include "shardlens/io/expectation.hpp"
 
 #include "shardlens/io/core_json.hpp"
+#include "shardlens/io/notation_json.hpp"
 
 namespace shardlens {
 namespace {
@@ -74,10 +75,22 @@ class ExpectComparison {
   }
 
   void compare_tensor(JsonValue wanted, JsonValue tensor) {
-    check_expected_keys(wanted, tensor, {"dtype", "layout"});
+    check_expected_keys(wanted, tensor, {"dtype", "layout", "placements", "spec"});
     for (const JsonValue member : wanted.members()) {
-      if (!member.is_null() && !tensor_agrees(member, tensor)) differ(member, tensor);
+      if (member.is_null()) continue;
+      if (member.key() == "placements" || member.key() == "spec") {
+        compare_notation(wanted, member, tensor);
+      } else if (!tensor_agrees(member, tensor)) {
+        differ(member, tensor);
+      }
     }
+  }
+
+  void compare_notation(JsonValue wanted, JsonValue member, JsonValue tensor) {
+    const int rank = tensor.at("shape").items().size();
+    if (read_notation(wanted, rank, *mesh_) == read_dist_attr(tensor, rank, *mesh_)) return;
+    differences_.push_back({json_pointer(tensor.path()), std::string(name_in(tensor)),
+                            one_line(member), one_line(tensor)});
   }
 
   [[nodiscard]] bool tensor_agrees(JsonValue wanted, JsonValue tensor) const {

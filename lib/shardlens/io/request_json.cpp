@@ -1,18 +1,20 @@
 #include "shardlens/io/request_json.hpp"
 
 #include "shardlens/io/core_json.hpp"
+#include "shardlens/io/device_matrix_json.hpp"
+#include "shardlens/io/notation_json.hpp"
 #include "shardlens/ops/registry.hpp"
 
 namespace shardlens {
 namespace {
 
-/// `local_shape` and `reshard` are there so that a result's tensor can be fed back in.
+/// The last three are there so that a result's tensor can be fed back in.
 void allow_tensor_keys(JsonValue tensor) {
   if (!tensor.is_object()) {
     tensor.refuse_type(R"(a tensor, such as {"shape": [8, 4], "dims_mapping": [0, -1]})");
   }
   tensor.allow_keys({"shape", "dims_mapping", "partial_status", "name", "dtype", "layout",
-                     "local_shape", "reshard"});
+                     "placements", "spec", "local_shape", "reshard", "inexpressible"});
 }
 
 JsonValue::Children listed_tensors(JsonValue list) {
@@ -31,6 +33,33 @@ Tensors read_inputs(JsonValue list, const Mesh& mesh) {
     if (!value.is_null()) input = read_tensor(value, mesh);
   }
   return inputs;
+}
+
+bool is_in_other_notation(JsonValue tensor) {
+  return !tensor.is_null() && (tensor.find("placements") || tensor.find("spec"));
+}
+
+void take_other_notation(JsonValue tensor, int rank, const Mesh& mesh, GivenOutput& output) {
+  if (auto dist = read_notation(tensor, rank, mesh)) {
+    output.dims_mapping = std::move(dist->dims_mapping);
+    output.partial = dist->partial;
+  }
+}
+
+/// These notations do not show a rank, and an output's shape may be left out, so ask the operator.
+void read_output_notations(JsonValue list, Request& request) {
+  std::optional<Rule> rule;
+  int index = 0;
+  for (const JsonValue value : list.items()) {
+    if (is_in_other_notation(value)) {
+      if (!rule) rule = describe(request.call);
+      if (index >= rule->outputs.size()) return;
+      std::vector<GivenOutput> outputs = request.call.given_outputs();
+      take_other_notation(value, rule->outputs[index].rank(), request.mesh, outputs[index]);
+      request.call.set_given_outputs(std::move(outputs));
+    }
+    ++index;
+  }
 }
 
 GivenOutput read_given_output(JsonValue value, const Mesh& mesh) {
@@ -73,13 +102,15 @@ void check_request_keys(JsonValue document) {
                     "This is a graph, not a request. Run `shardlens graph` on it.");
   }
   document.allow_keys({"name", "mesh", "op", "inputs", "attrs", "direction", "outputs", "expect",
-                       "claim", "note", "meta", "$schema"});
+                       "claim", "devices", "strategy", "note", "meta", "$schema"});
   if (const auto name = document.find("name"); name && !name->is_text()) name->refuse_type("text");
 }
 
 Claim::Tensor read_claimed_tensor(JsonValue value, const Mesh& mesh, Claim& claim) {
   try {
     GivenOutput given = read_given_output(value, mesh);
+    if (is_in_other_notation(value))
+      take_other_notation(value, read_shape(value.at("shape")).size(), mesh, given);
     return {std::move(given.shape), std::move(given.dims_mapping), given.partial};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidLayout) throw;
@@ -119,7 +150,8 @@ Tensor read_tensor(JsonValue value, const Mesh& mesh) {
   allow_tensor_keys(value);
   Tensor tensor;
   tensor.shape = read_shape(value.at("shape"));
-  tensor.dist = read_dist_attr(value, tensor.rank(), mesh);
+  auto notated = read_notation(value, tensor.rank(), mesh);
+  tensor.dist = notated ? std::move(*notated) : read_dist_attr(value, tensor.rank(), mesh);
   if (const auto name = value.find("name")) tensor.name = name->text();
   if (const auto dtype = value.find("dtype")) tensor.dtype = dtype->parsed(parse_dtype);
   if (const auto layout = value.find("layout")) tensor.data_layout = read_data_layout(*layout);
@@ -127,9 +159,15 @@ Tensor read_tensor(JsonValue value, const Mesh& mesh) {
 }
 
 Request read_request(JsonValue document) {
+  Request request = read_unplaced_request(document);
+  read_device_matrix(document, request);
+  return request;
+}
+
+Request read_unplaced_request(JsonValue document) {
   check_request_keys(document);
   const Operator& op = read_operator(document.at("op"));
-  Mesh mesh = read_mesh(document.at("mesh"));
+  Mesh mesh = has_device_notation(document) ? Mesh() : read_mesh(document.at("mesh"));
   const Direction direction = read_direction(document);
   Tensors inputs;
   if (const auto list = document.find("inputs")) inputs = read_inputs(*list, mesh);
@@ -140,10 +178,12 @@ Request read_request(JsonValue document) {
     }
   }
   const auto attrs = document.find("attrs");
-  return {std::move(mesh),
-          Call(op.signature, std::move(inputs), attrs ? read_attributes(*attrs) : Attributes(),
-               std::move(outputs)),
-          direction};
+  Request request{std::move(mesh),
+                  Call(op.signature, std::move(inputs),
+                       attrs ? read_attributes(*attrs) : Attributes(), std::move(outputs)),
+                  direction};
+  if (!request.call.given_outputs().empty()) read_output_notations(document.at("outputs"), request);
+  return request;
 }
 
 std::optional<Claim> read_claim(JsonValue document, const Mesh& mesh) {

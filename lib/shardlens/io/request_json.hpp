@@ -13,6 +13,9 @@ namespace shardlens {
 /// `name_in` gives its name.
 Request read_request(JsonValue document);
 
+/// Likewise, but a request in MindSpore's notation is left on one device, for `read_device_matrix`.
+Request read_unplaced_request(JsonValue document);
+
 /// One entry of `inputs`. Neither its shape nor its layout is validated.
 Tensor read_tensor(JsonValue value, const Mesh& mesh);
 

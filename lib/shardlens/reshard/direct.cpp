@@ -5,8 +5,8 @@ namespace {
 
 class DirectRoute {
  public:
-  DirectRoute(const ReshardProblem& problem, const DistAttr& start, ReshardPlan& plan)
-      : problem_(problem), to_(problem.to), at_(start), plan_(plan) {}
+  DirectRoute(const ReshardProblem& problem, DistAttr start, ReshardPlan& plan)
+      : problem_(problem), to_(problem.to), at_(std::move(start)), plan_(plan) {}
 
   /// Steps that shrink the shards come first, and those that grow them last.
   void walk() {

@@ -19,6 +19,7 @@ class ReshardMoves {
   /// Visits each step from `layout` that sends less than `ceiling`.
   void visit_from(const DistAttr& layout, Size ceiling);
   void spend(int work) { work_left_ -= work; }
+  [[nodiscard]] int work_left() const { return work_left_; }
   [[nodiscard]] bool exhausted() const { return work_left_ <= 0; }
 
  private:

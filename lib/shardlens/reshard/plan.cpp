@@ -61,6 +61,14 @@ DistAttr without_unit_dims(const DistAttr& dist, const Mesh& mesh) {
   return kept;
 }
 
+Size least_reshard_bytes(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
+                         const DistAttr& to) {
+  const DistAttr start = without_unit_dims(from, mesh);
+  const DistAttr goal = without_unit_dims(to, mesh);
+  if (start == goal) return 0;
+  return ReshardProblem(mesh, shape, dtype, start, goal, true).least_bytes(start);
+}
+
 ReshardPlan plan_reshard(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
                          const DistAttr& to, const ReshardOptions& options) {
   ReshardPlan plan;
@@ -69,7 +77,8 @@ ReshardPlan plan_reshard(const Mesh& mesh, const Shape& shape, DType dtype, cons
   if (start == goal) return plan;
   const ReshardProblem problem(mesh, shape, dtype, start, goal, options.borrow_idle_dims);
   add_direct_steps(problem, start, plan);
-  if (plan.bytes > 0 && plan.bytes > problem.least_bytes(start)) {
+  plan.cheapest = plan.bytes == 0 || plan.bytes <= problem.least_bytes(start);
+  if (!plan.cheapest && options.search_limit > 0) {
     search_cheaper_plan(problem, options.search_limit, plan);
   }
   if (plan.bytes == kTooManyBytes) {

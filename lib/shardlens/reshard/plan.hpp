@@ -22,6 +22,10 @@ struct ReshardOptions {
 ReshardPlan plan_reshard(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
                          const DistAttr& to, const ReshardOptions& options = {});
 
+/// No plan between the two layouts sends less. Far quicker than planning.
+Size least_reshard_bytes(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
+                         const DistAttr& to);
+
 /// The same layout without the mesh dims of size 1, which split nothing and owe nothing.
 DistAttr without_unit_dims(const DistAttr& dist, const Mesh& mesh);
 

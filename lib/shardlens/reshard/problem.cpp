@@ -15,6 +15,7 @@ bool cuts_like_one_split(const Mesh& mesh, const MeshDims& dims, int level, Size
                          Size shards) {
   if (size <= 1 || level == dims.size()) return true;
   const Size below = shards / mesh.size(dims[level]);
+  if (below == shards) return cuts_like_one_split(mesh, dims, level + 1, size, chunk, shards);
   const Size piece = ceil_div(size, mesh.size(dims[level]));
   return piece == chunk * below &&
          cuts_like_one_split(mesh, dims, level + 1, size % piece, chunk, below);
@@ -28,6 +29,12 @@ Size shard_stride(const Mesh& mesh, const MeshDims& dims, MeshDim dim) {
 }
 
 }  // namespace
+
+bool cuts_as_one(const Mesh& mesh, Size size, const MeshDims& dims) {
+  const Size shards = mesh.shard_count(dims);
+  const Size chunk = ceil_div(size, shards);
+  return chunk <= kTooManyBytes / shards && cuts_like_one_split(mesh, dims, 0, size, chunk, shards);
+}
 
 MeshDimSet reducible_dims(const PartialStatus& partial) {
   MeshDimSet reducible;
@@ -98,14 +105,10 @@ Size ReshardProblem::least_bytes(const DistAttr& at) const {
 }
 
 bool ReshardProblem::cut_alike(int dim, const MeshDims& a, const MeshDims& b) const {
-  const Size shards = mesh.shard_count(a);
-  if (shards != mesh.shard_count(b)) return false;
+  if (mesh.shard_count(a) != mesh.shard_count(b)) return false;
   const auto same_size = [&](MeshDim x, MeshDim y) { return mesh.size(x) == mesh.size(y); };
   if (std::equal(a.begin(), a.end(), b.begin(), b.end(), same_size)) return true;
-  const Size chunk = ceil_div(shape[dim], shards);
-  return chunk <= kTooManyBytes / shards &&
-         cuts_like_one_split(mesh, a, 0, shape[dim], chunk, shards) &&
-         cuts_like_one_split(mesh, b, 0, shape[dim], chunk, shards);
+  return cuts_as_one(mesh, shape[dim], a) && cuts_as_one(mesh, shape[dim], b);
 }
 
 MeshDimSet ReshardProblem::permuted_dims(const DistAttr& a, const DistAttr& b) const {

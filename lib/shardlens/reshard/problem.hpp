@@ -50,6 +50,10 @@ class ReshardProblem {
   Size goal_terms_;
 };
 
+/// Whether cutting by each mesh dim in turn gives the shards of one cut by all of them together.
+/// 10 over (2, 2) does not: it is 3, 2, 3, 2 where one cut gives 3, 3, 3, 1.
+bool cuts_as_one(const Mesh& mesh, Size size, const MeshDims& dims);
+
 /// The partial mesh dims whose reduction may be done now: it commutes with all on lower dims.
 MeshDimSet reducible_dims(const PartialStatus& partial);
 

@@ -34,7 +34,8 @@ class ReshardSearch {
           reach(kind, group, bytes, after);
         }) {}
 
-  void run() {
+  /// Returns the work left.
+  int run() {
     current_ = &*ways_.emplace(problem_.from, Way{}).first;
     expand();
     while (!open_.empty() && open_.top().least < best_.bytes && !moves_.exhausted()) {
@@ -45,6 +46,7 @@ class ReshardSearch {
       expand();
     }
     best_.cheapest = !moves_.exhausted() || best_.bytes <= problem_.least_bytes(problem_.from);
+    return moves_.work_left();
   }
 
  private:
@@ -126,7 +128,8 @@ class ReshardSearch {
 }  // namespace
 
 void search_cheaper_plan(const ReshardProblem& problem, int limit, ReshardPlan& best) {
-  ReshardSearch(problem, limit, best).run();
+  const int left = ReshardSearch(problem, limit, best).run();
+  best.searched = limit - left;
 }
 
 }  // namespace shardlens

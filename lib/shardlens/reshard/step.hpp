@@ -46,6 +46,8 @@ struct ReshardPlan {
   Size bytes = 0;
   /// False if the search was cut short, so that a cheaper plan may exist.
   bool cheapest = true;
+  /// How many candidate steps the search looked at.
+  int searched = 0;
 
   ReshardPlan() {}  // NOLINT(modernize-use-equals-default): see SmallVector's constructor.
   void add(StepKind kind, const MeshDims& mesh_dims, Size sent, const DistAttr& after) {

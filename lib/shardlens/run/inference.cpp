@@ -2,15 +2,27 @@
 
 #include "shardlens/io/answer_json.hpp"
 #include "shardlens/io/core_json.hpp"
+#include "shardlens/io/device_matrix_json.hpp"
 #include "shardlens/io/request_json.hpp"
+#include "shardlens/io/strategy_json.hpp"
 #include "shardlens/render/answer_text.hpp"
+#include "shardlens/render/strategy_text.hpp"
 
 namespace shardlens {
 
 Inference::Inference(JsonValue document, const InferOptions& options)
     : name_(name_in(document)),
-      request_(read_request(document)),
-      answer_(infer(request_, options.rules)) {}
+      notation_(options.notation),
+      request_(read_unplaced_request(document)),
+      matrix_(read_device_matrix(document, request_)),
+      answer_(matrix_ ? matrix_->answer : infer(request_, options.rules)) {
+  if (matrix_ && options.rules == RuleSet::kPaddle) {
+    document.at("devices").refuse(
+        ErrorCode::kUnsupported,
+        "Paddle's rules take no MindSpore strategy. Leave out --rules paddle, or give a mesh.");
+  }
+  if (options.cost) cost_ = cost_of(request_, answer_);
+}
 
 void Inference::log_steps(const Console& console) const {
   if (!console.logger) return;
@@ -31,7 +43,16 @@ void Inference::log_steps(const Console& console) const {
 void Inference::write_json(JsonWriter& json, Prose prose) const {
   write_name(json.begin_object(), name_);
   json.member("op", request_.call.op()).member("direction", name_of(request_.direction));
-  write_operands(json, request_, answer_.rule, answer_.layouts);
+  if (matrix_) write_device_matrix(json, *matrix_);
+  const Rule& rule = answer_.rule;
+  write_operands(json, request_, rule, answer_.layouts, [&](Slot slot) {
+    if (notation_ != Notation::kDimsMapping) {
+      write_notation(json, notation_, rule.operand(slot).shape(), layout_at(answer_.layouts, slot),
+                     mesh());
+    }
+    if (cost_) write_tensor_cost(json, request_, rule, *cost_, slot, notation_);
+  });
+  if (cost_) write_answer_cost(json, request_, rule, *cost_, notation_);
   if (prose == Prose::kIncluded) write_explanation(json, answer_, explain(request_, answer_));
   json.end_object();
 }
@@ -40,7 +61,10 @@ void Inference::write_text(std::string& out, const Style& style) const {
   render_title(out, style, name_, request_);
   out += '\n';
   render_operands(out, style, request_, answer_);
+  render_notation(out, style, request_, answer_.rule, answer_.layouts, notation_);
+  if (matrix_) render_device_matrix(out, style, request_.call, *matrix_);
   render_explanation(out, style, answer_, explain(request_, answer_));
+  if (cost_) render_cost(out, style, request_, answer_.rule, *cost_, notation_);
 }
 
 Status reply_with_inference(JsonValue document, const InferOptions& options, const Console& console,

@@ -1,12 +1,18 @@
 #pragma once
 
+#include "shardlens/io/layout_notation.hpp"
 #include "shardlens/ops/infer.hpp"
 #include "shardlens/run/console.hpp"
+#include "shardlens/strategy/cost.hpp"
+#include "shardlens/strategy/device_matrix.hpp"
 
 namespace shardlens {
 
 struct InferOptions {
   RuleSet rules = RuleSet::kDefault;
+  /// Also price the layouts that had to change.
+  bool cost = false;
+  Notation notation = Notation::kDimsMapping;
 };
 
 /// Whether a JSON result has its explanation.
@@ -18,6 +24,8 @@ class Inference {
   /// Throws an Error to refuse. The document must outlive this.
   Inference(JsonValue document, const InferOptions& options);
 
+  [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] const Layouts& layouts() const { return answer_.layouts; }
   [[nodiscard]] const Mesh& mesh() const { return request_.mesh; }
 
   void log_steps(const Console& console) const;
@@ -26,8 +34,12 @@ class Inference {
 
  private:
   std::string_view name_;
+  Notation notation_;
   Request request_;
+  /// For a request in MindSpore's notation.
+  std::optional<DeviceMatrix> matrix_;
   Answer answer_;
+  std::optional<AnswerCost> cost_;
 };
 
 /// The Handler of `infer`.

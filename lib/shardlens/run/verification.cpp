@@ -3,10 +3,12 @@
 #include <atomic>
 
 #include "shardlens/io/core_json.hpp"
+#include "shardlens/io/device_matrix_json.hpp"
 #include "shardlens/io/request_json.hpp"
 #include "shardlens/io/verdict_json.hpp"
 #include "shardlens/ops/registry.hpp"
 #include "shardlens/render/verdict_text.hpp"
+#include "shardlens/verify/device_matrix_verify.hpp"
 
 namespace shardlens {
 namespace {
@@ -68,7 +70,8 @@ class Verifier {
       : options_(options), console_(console) {}
 
   Status answer(JsonValue document, Reply& reply) {
-    const Request request = read_request(document);
+    Request request = read_unplaced_request(document);
+    const std::optional<DeviceMatrix> matrix = read_device_matrix(document, request);
     const std::optional<Claim> claim = read_claim(document, request.mesh);
     Layouts layouts;
     std::optional<std::string> fault;
@@ -77,10 +80,12 @@ class Verifier {
       layouts = reading.layouts();
       fault = reading.fault();
     } else {
-      layouts = infer(request, options_.rules).layouts;
+      layouts = matrix ? matrix->answer.layouts : infer(request, options_.rules).layouts;
     }
     const Verdict verdict = fault ? Verdict{Verdict::Kind::kWrong, *fault}
-                                  : verify(request.call, request.mesh, layouts, {options_.seed});
+                            : matrix && !claim
+                                ? verify_device_matrix(request.call, *matrix, {options_.seed})
+                                : verify(request.call, request.mesh, layouts, {options_.seed});
     const std::string subject = cat(claim ? "the claim for " : "", request.call.op());
     const std::string text = fault ? "" : describe_layouts(request.call, request.mesh, layouts);
     return report(verdict, name_in(document), subject, request.mesh, text, reply);

@@ -1,0 +1,58 @@
+#include "command.hpp"
+#include "common_options.hpp"
+#include "notation_option.hpp"
+#include "shardlens/io/reshard_json.hpp"
+#include "shardlens/run/batch.hpp"
+#include "shardlens/run/resharding.hpp"
+
+namespace shardlens::app {
+namespace {
+
+class ReshardCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    declare_batch(options, input_);
+    options.text("--mesh", "MESH", flags_.mesh, "dp=2,mp=4, for a request by flags");
+    options.text("--shape", "SHAPE", flags_.shape, "The tensor's global shape: 64,32");
+    options.text("--dtype", "DTYPE", flags_.dtype, "Its dtype (default: float32)");
+    options.text("--from", "LAYOUT", flags_.from,
+                 "DIMS_MAPPING[:PARTIAL] as in dp,-1:mp=sum, or placements, or a spec\n(default: "
+                 "replicated)");
+    options.text("--to", "LAYOUT", flags_.to, "Likewise");
+    options.text("--bandwidth", "RATES", flags_.bandwidth,
+                 "Bytes per second, for an estimated time: 50e9, or dp=25e9,mp=300e9");
+    options.flag("--keep-idle", options_.keep_idle,
+                 "Send nothing along mesh dims that neither layout uses");
+    options.flag("--verify", options_.verify, "Run each plan on simulated devices");
+    options.integer("--seed", options_.seed, "Seed of the random values (default 0)");
+    declare_notation(options, options_.notation);
+  }
+
+  Status run(const Console& console) override {
+    if (!flags_.empty() && !input_.paths.empty()) {
+      refuse(ErrorCode::kInvalidRequest, {}, "Give a reshard by flags or by a path such as ",
+             in_quotes(input_.paths.front()),
+             ", not both. In a file, bandwidth is a field of the request.");
+    }
+    if (!flags_.empty()) input_.document = reshard_request_from_flags(flags_);
+    const auto answer = [&](JsonValue document, Reply& reply) {
+      return reply_with_reshard(document, options_, reply);
+    };
+    return run_batch(input_, console, answer).worst();
+  }
+
+ private:
+  BatchInput input_;
+  ReshardFlags flags_;
+  ReshardingOptions options_;
+};
+
+const Registered<ReshardCommand> kReshardCommand({
+    .name = "reshard",
+    .summary = "The cheapest collectives between two layouts",
+    .examples = "shardlens reshard --verify samples/reshard\n"
+                "shardlens reshard --mesh dp=2,mp=4 --shape 64,32 --from dp,-1:mp=sum --to mp,dp",
+});
+
+}  // namespace
+}  // namespace shardlens::app

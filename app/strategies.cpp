@@ -1,0 +1,43 @@
+#include "command.hpp"
+#include "common_options.hpp"
+#include "notation_option.hpp"
+#include "shardlens/run/batch.hpp"
+#include "shardlens/run/strategy_listing.hpp"
+
+namespace shardlens::app {
+namespace {
+
+class StrategiesCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    requests_.declare(options);
+    options.integer("--top", options_.top,
+                    cat("How many to show, or 0 for all (default: ", kStrategiesInText,
+                        " as text, ", kStrategiesInJson, " as JSON)"),
+                    0, std::numeric_limits<int>::max());
+    options.flag("--allow-repeats", options_.allow_repeats,
+                 "With devices: also list strategies that use only some of them");
+    declare_notation(options, options_.notation);
+  }
+
+  Status run(const Console& console) override {
+    const auto answer = [&](JsonValue document, Reply& reply) {
+      return reply_with_strategies(document, options_, reply);
+    };
+    return run_batch(requests_.input(), console, answer).worst();
+  }
+
+ private:
+  RequestOptions requests_;
+  StrategyListingOptions options_;
+};
+
+const Registered<StrategiesCommand> kStrategiesCommand({
+    .name = "strategies",
+    .summary = "Every valid way to run an operator, cheapest first",
+    .examples = "shardlens strategies samples/strategies/partial-through-matmul.json\n"
+                "shardlens strategies --op matmul --mesh mp=4 --input 64,32:-1,mp --input 32,16",
+});
+
+}  // namespace
+}  // namespace shardlens::app

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "shardlens/core/request.hpp"
+#include "shardlens/io/layout_notation.hpp"
+#include "shardlens/render/style.hpp"
+#include "shardlens/rule/rule.hpp"
+
+namespace shardlens {
+
+/// Words layouts in one notation, and remembers what it could not say in it.
+class LayoutWriter {
+ public:
+  explicit LayoutWriter(Notation notation) : notation_(notation) {}
+
+  /// `[dp, -1] sum(mp)`, `[Shard(0), Partial(sum)]` or `P('dp', None)`. What the notation cannot
+  /// express is given the first way, with a `*`.
+  std::string words(const Shape& shape, const DistAttr& dist, const Mesh& mesh);
+  /// A line for each reason behind a `*`.
+  void render_notes(std::string& out, const Style& style) const;
+
+ private:
+  Notation notation_;
+  std::vector<std::string> notes_;
+};
+
+/// After a blank line, each tensor's layout in another framework's notation, ready to paste.
+/// Nothing for kDimsMapping.
+void render_notation(std::string& out, const Style& style, const Request& request, const Rule& rule,
+                     const Layouts& layouts, Notation notation);
+
+/// The inputs and then the outputs that are present.
+std::vector<Slot> present_slots(const Rule& rule);
+
+}  // namespace shardlens

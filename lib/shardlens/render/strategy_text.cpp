@@ -1,0 +1,151 @@
+#include "shardlens/render/strategy_text.hpp"
+
+#include "shardlens/render/reshard_text.hpp"
+#include "shardlens/render/table.hpp"
+#include "shardlens/rule/given.hpp"
+
+namespace shardlens {
+namespace {
+
+/// A table with a column for each tensor, between others.
+Table table_of_tensors(const Style& style, const Call& call, const Rule& rule,
+                       std::vector<std::string> headings, const std::vector<std::string>& figures) {
+  for (const Slot slot : present_slots(rule)) headings.push_back(name_at(call, rule, slot));
+  const int first_figure = length(headings);
+  headings.insert(headings.end(), figures.begin(), figures.end());
+  Table table(style, {headings.begin(), headings.end()});
+  for (int column = first_figure; column < length(headings); ++column) table.align_right(column);
+  return table;
+}
+
+void add_weight_cells(Table& table, const Strategy& strategy) {
+  table.cell(human_bytes(strategy.owed_bytes));
+  table.cell(strategy.memory_bytes ? human_bytes(*strategy.memory_bytes) : "?");
+  std::vector<std::string_view> remarks;
+  if (strategy.inferred) remarks.emplace_back("infer's answer");
+  if (strategy.communicates) remarks.emplace_back("communicates inside");
+  if (!remarks.empty()) table.cell(join(remarks), Tone::kAccent);
+}
+
+void render_strategies_title(std::string& out, const Style& style, std::string_view name,
+                             const Call& call, std::string_view where) {
+  style.line(out, cat(name, name.empty() ? "" : ": ", "strategies for ", call.op(), " on ", where),
+             0, Tone::kStrong);
+  out += '\n';
+}
+
+void render_strategy_count(std::string& out, const Style& style, int shown, int count,
+                           bool complete) {
+  out += '\n';
+  style.line(out,
+             shown == count
+                 ? cat(count, count == 1 ? " strategy." : " strategies.")
+                 : cat("The first ", shown, " of ", count, " strategies; --top 0 lists all."),
+             2);
+  if (!complete) {
+    style.line(out, "The search was cut short, so there may be others, and cheaper ones.", 2,
+               Tone::kChanged);
+  }
+}
+
+std::string words_of_counts(const SliceCounts& counts) { return cat('[', join(counts), ']'); }
+
+std::string words_of_bill(Size bytes, Size owed) {
+  return cat("sends ", bytes == 0 ? "nothing" : human_bytes(bytes),
+             owed == 0 ? "" : cat(" and leaves ", human_bytes(owed), " owing"));
+}
+
+}  // namespace
+
+void render_strategies(std::string& out, const Style& style, std::string_view name,
+                       const Request& request, const Strategies& strategies, Notation notation) {
+  const Rule& rule = strategies.rule;
+  render_strategies_title(out, style, name, request.call, cat("mesh ", request.mesh));
+  Table table = table_of_tensors(style, request.call, rule, {}, {"sends", "owes", "memory"});
+  LayoutWriter writer(notation);
+  for (const Strategy& strategy : strategies.best) {
+    table.row();
+    for (const Slot slot : present_slots(rule)) {
+      const DistAttr& dist = layout_at(strategy.layouts, slot);
+      const bool changed = slot.side == Side::kInput && dist != request.call.input(slot.index).dist;
+      table.cell(writer.words(rule.operand(slot).shape(), dist, request.mesh),
+                 changed ? Tone::kChanged : Tone::kPlain);
+    }
+    add_weight_cells(table.cell(human_bytes(strategy.bytes)), strategy);
+  }
+  table.write(out);
+  writer.render_notes(out, style);
+  render_strategy_count(out, style, length(strategies.best), strategies.count, strategies.complete);
+}
+
+void render_strategies(std::string& out, const Style& style, std::string_view name,
+                       const Call& call, Size devices, const DeviceStrategies& strategies) {
+  render_strategies_title(out, style, name, call, counted(devices, "device"));
+  // The strategy that splits nothing is always listed.
+  const Rule& rule = strategies.best.front().matrix.answer.rule;
+  Table table = table_of_tensors(style, call, rule, {"strategy", "device matrix"},
+                                 {"cost", "owes", "memory"});
+  for (const auto& [matrix, weight, cost] : strategies.best) {
+    table.row().cell(words_of_counts(matrix.strategy)).cell(cat(matrix.mesh.shape()));
+    for (const Slot slot : present_slots(rule)) table.cell(cat(matrix.tensor_map(slot)));
+    add_weight_cells(table.cell(cat(cost)), weight);
+  }
+  table.write(out);
+  render_strategy_count(out, style, length(strategies.best), strategies.count, strategies.complete);
+}
+
+void render_cost(std::string& out, const Style& style, const Request& request, const Rule& rule,
+                 const AnswerCost& cost, Notation notation) {
+  for (const auto& [slot, from, plan] : cost.changes) {
+    const Operand& operand = rule.operand(slot);
+    out += '\n';
+    style.line(out, cat("Resharding ", name_at(request.call, rule, slot), ':'), 2);
+    render_reshard_steps(out, style, {request.mesh, operand.shape(), operand.dtype, from}, plan,
+                         notation, 4);
+  }
+  out += '\n';
+  style.line(out, cat("Each device ", words_of_bill(cost.bytes, cost.owed_bytes), '.'), 2);
+  if (!cost.cheaper) return;
+  style.line(
+      out,
+      cat("A cheaper strategy ", words_of_bill(cost.cheaper->bytes, cost.cheaper->owed_bytes),
+          "; `shardlens strategies` lists more."),
+      2, Tone::kGood);
+  LayoutWriter writer(notation);
+  Table table(style);
+  for (const Slot slot : present_slots(rule)) {
+    table.row().cell(name_at(request.call, rule, slot), Tone::kAccent);
+    table.cell(writer.words(rule.operand(slot).shape(), layout_at(cost.cheaper->layouts, slot),
+                            request.mesh));
+  }
+  table.write(out, 4);
+  writer.render_notes(out, style);
+}
+
+void render_device_matrix(std::string& out, const Style& style, const Call& call,
+                          const DeviceMatrix& matrix) {
+  Table table(style);
+  table.row().cell("strategy", Tone::kFaint).cell(words_of_counts(matrix.strategy));
+  table.row().cell("device matrix", Tone::kFaint).cell(cat(matrix.mesh.shape()));
+  if (matrix.repeat_dim)
+    table.extend(cat(", whose dim ", *matrix.repeat_dim, " only repeats the work"));
+  for (const Slot slot : present_slots(matrix.answer.rule)) {
+    table.row().cell(cat("tensor map of ", name_at(call, matrix.answer.rule, slot)), Tone::kFaint);
+    table.cell(cat(matrix.tensor_map(slot)));
+  }
+  out += '\n';
+  table.write(out);
+  if (!matrix.rewrite) return;
+  const auto [slices, depth] = *matrix.rewrite;
+  out += '\n';
+  style.line(out,
+             cat("Each rank has class slice j = rank mod ", slices, " and runs one_hot with depth ",
+                 depth, '.'),
+             2);
+  style.line(out,
+             cat("An index x becomes x - ", depth, "j if that is from 0 to ", depth - 1,
+                 ", and otherwise -1."),
+             2);
+}
+
+}  // namespace shardlens

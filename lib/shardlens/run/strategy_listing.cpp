@@ -1,0 +1,39 @@
+#include "shardlens/run/strategy_listing.hpp"
+
+#include "shardlens/io/core_json.hpp"
+#include "shardlens/io/device_matrix_json.hpp"
+#include "shardlens/io/request_json.hpp"
+#include "shardlens/io/strategy_json.hpp"
+#include "shardlens/render/strategy_text.hpp"
+
+namespace shardlens {
+
+Status reply_with_strategies(JsonValue document, const StrategyListingOptions& options,
+                             Reply& reply) {
+  const int top = options.top.value_or(reply.is_text() ? kStrategiesInText : kStrategiesInJson);
+  const std::string_view name = name_in(document);
+  const auto write = [&](const auto& subject, const auto& strategies) {
+    write_name(reply.json.begin_object(), name);
+    write_strategies(reply.json, subject, strategies, options.notation);
+    reply.json.end_object();
+  };
+  Request request = read_unplaced_request(document);
+  if (has_device_notation(document) && !document.find("strategy")) {
+    const Call& call = request.call;
+    const Size devices = read_device_count(document);
+    const DeviceUse use = options.allow_repeats ? DeviceUse::kAny : DeviceUse::kAllOrOne;
+    const DeviceStrategies strategies = list_device_strategies(call, devices, use, top);
+    if (reply.is_text())
+      render_strategies(reply.text, reply.style, name, call, devices, strategies);
+    if (!reply.is_text()) write(call, strategies);
+    return Status::kOk;
+  }
+  read_device_matrix(document, request);
+  const Strategies strategies = list_strategies(request, top);
+  if (reply.is_text())
+    render_strategies(reply.text, reply.style, name, request, strategies, options.notation);
+  if (!reply.is_text()) write(request, strategies);
+  return Status::kOk;
+}
+
+}  // namespace shardlens

@@ -1,0 +1,52 @@
+#include "shardlens/strategy/cost.hpp"
+
+#include "shardlens/reshard/plan.hpp"
+#include "shardlens/rule/given.hpp"
+
+namespace shardlens {
+namespace {
+
+void add_layout_change(const Request& request, const Answer& answer, Slot slot, AnswerCost& cost) {
+  const Operand& operand = answer.rule.operand(slot);
+  if (!operand.present) return;
+  const std::optional<DistAttr> given = given_layout(request, answer.rule, slot);
+  const DistAttr& needed = layout_at(answer.layouts, slot);
+  if (!given || *given == needed) return;
+  const bool is_input = slot.side == Side::kInput;
+  const DistAttr& from = is_input ? *given : needed;
+  try {
+    cost.changes.push_back({slot, from,
+                            plan_reshard(request.mesh, operand.shape(), operand.dtype, from,
+                                         is_input ? needed : *given)});
+  } catch (const Error& error) {
+    throw error.within({is_input ? "inputs" : "outputs", slot.index});
+  }
+  cost.bytes = checked_add(cost.bytes, cost.changes.back().plan.bytes);
+}
+
+bool inputs_are_static(const Call& call) {
+  return std::all_of(call.inputs().begin(), call.inputs().end(),
+                     [](const auto& input) { return !input || is_static(input->shape); });
+}
+
+}  // namespace
+
+AnswerCost cost_of(const Request& request, const Answer& answer) {
+  AnswerCost cost;
+  const Rule& rule = answer.rule;
+  for (int i = 0; i < rule.inputs.size(); ++i)
+    add_layout_change(request, answer, Slot::input(i), cost);
+  for (int i = 0; i < rule.outputs.size(); ++i)
+    add_layout_change(request, answer, Slot::output(i), cost);
+  if (request.direction == Direction::kReverse) return cost;
+  cost.owed_bytes = weigh_way(request.mesh, rule, {answer.layouts}).owed_bytes;
+  const Size total = checked_add(cost.bytes, cost.owed_bytes);
+  if (total == 0 || !inputs_are_static(request.call)) return cost;
+  Strategy best = list_strategies(request, 1, Ranking::kBytesWithOwed).best.front();
+  if (!best.communicates && add_bytes(best.bytes, best.owed_bytes) < total) {
+    cost.cheaper = std::move(best);
+  }
+  return cost;
+}
+
+}  // namespace shardlens

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "shardlens/reshard/step.hpp"
+#include "shardlens/rule/answer.hpp"
+#include "shardlens/strategy/strategies.hpp"
+
+namespace shardlens {
+
+/// The communication that an answer implies. Each figure is for one device.
+struct AnswerCost {
+  /// An input on its way into the operator or, in reverse, an output on its way out.
+  struct Change {
+    Slot slot;
+    DistAttr from;
+    ReshardPlan plan;
+  };
+
+  std::vector<Change> changes;
+  Size bytes = 0;
+  /// To all-reduce the outputs that are left partial. In reverse none are.
+  Size owed_bytes = 0;
+  /// The best strategy, if its bytes and what it owes come to less than the answer's.
+  std::optional<Strategy> cheaper;
+};
+
+/// Refuses a run-time size in a tensor whose bytes it needs.
+AnswerCost cost_of(const Request& request, const Answer& answer);
+
+}  // namespace shardlens

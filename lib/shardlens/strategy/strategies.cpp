@@ -1,0 +1,169 @@
+#include "shardlens/strategy/strategies.hpp"
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_set>
+
+#include "shardlens/core/shard.hpp"
+#include "shardlens/ops/infer.hpp"
+#include "shardlens/ops/registry.hpp"
+#include "shardlens/reshard/plan.hpp"
+#include "shardlens/rule/given.hpp"
+
+namespace shardlens {
+namespace {
+
+/// The same for layouts that put the same data on each device.
+void append_layout_key(std::string& key, const DistAttr& dist, const Mesh& mesh) {
+  constexpr char kEnd = '|';
+  const DistAttr kept = without_unit_dims(dist, mesh);
+  for (const MeshDims& dims : kept.dims_mapping) {
+    for (const MeshDim dim : dims) key += static_cast<char>(dim.index());
+    key += kEnd;
+  }
+  for (const MeshDim dim : kept.partial.dims()) {
+    append_all(key, static_cast<char>(dim.index()), name_of(kept.partial[dim]));
+  }
+  key += kEnd;
+}
+
+/// Every way gets a quick lower bound, and only those that may make the list get real plans.
+class StrategyRanker {
+ public:
+  StrategyRanker(const Request& request, Ranking ranking, Strategies& result)
+      : request_(request), ranking_(ranking), result_(result) {}
+
+  void add(WayToRun way, bool inferred) {
+    std::string key;
+    for (const DistAttr& dist : way.layouts.inputs) append_layout_key(key, dist, request_.mesh);
+    for (const DistAttr& dist : way.layouts.outputs) append_layout_key(key, dist, request_.mesh);
+    if (!seen_.insert(std::move(key)).second) return;
+    Strategy& strategy =
+        found_.emplace_back(weigh_way(request_.mesh, result_.rule, std::move(way)));
+    strategy.inferred = inferred;
+    strategy.bytes = sum_over_inputs(strategy, [&](int, const Tensor& input, const DistAttr& to) {
+      return least_reshard_bytes(request_.mesh, input.shape, input.dtype, input.dist, to);
+    });
+  }
+
+  void keep_best(int top) {
+    result_.count = length(found_);
+    std::vector<Rank> bounds;
+    for (int i = 0; i < result_.count; ++i) bounds.push_back(rank_of(i));
+    std::sort(bounds.begin(), bounds.end());
+    std::set<Rank> best;
+    for (const Rank& bound : bounds) {
+      if (top > 0 && length(best) == top && *best.rbegin() < bound) break;
+      const int index = std::get<int>(bound);
+      found_[index].bytes = sum_over_inputs(
+          found_[index],
+          [&](int i, const Tensor& input, const DistAttr& to) { return price(i, input, to); });
+      best.insert(rank_of(index));
+      if (top > 0 && length(best) > top) best.erase(std::prev(best.end()));
+    }
+    for (const Rank& rank : best) result_.best.push_back(std::move(found_[std::get<int>(rank)]));
+  }
+
+ private:
+  /// Ends in the position among `found_`.
+  using Rank = std::tuple<Size, Size, bool, Size, int>;
+
+  [[nodiscard]] Rank rank_of(int index) const {
+    const Strategy& strategy = found_[index];
+    const Size memory = strategy.memory_bytes.value_or(0);
+    if (ranking_ == Ranking::kBytes) {
+      return {strategy.bytes, strategy.owed_bytes, strategy.communicates, memory, index};
+    }
+    // What a kernel sends inside is not counted, so its total cannot be compared.
+    const Size total = add_bytes(strategy.bytes, strategy.owed_bytes);
+    return {strategy.communicates ? kTooManyBytes : total, strategy.owed_bytes, false, memory,
+            index};
+  }
+
+  template <typename Bytes>
+  Size sum_over_inputs(const Strategy& strategy, const Bytes& bytes) const {
+    Size total = 0;
+    for (int i = 0; i < request_.call.input_count(); ++i) {
+      if (!request_.call.has_input(i)) continue;
+      total = checked_add(total, bytes(i, request_.call.input(i), strategy.layouts.inputs[i]));
+    }
+    return total;
+  }
+
+  Size price(int index, const Tensor& input, const DistAttr& to) {
+    std::string key;
+    append_layout_key(key, to, request_.mesh);
+    const auto [known, is_new] = prices_.try_emplace({index, std::move(key)});
+    if (!is_new) return known->second;
+    const ReshardPlan plan =
+        plan_reshard(request_.mesh, input.shape, input.dtype, input.dist, to,
+                     {.search_limit = std::min(search_left_, limits::kReshardSearch)});
+    search_left_ -= plan.searched;
+    result_.complete = result_.complete && plan.cheapest;
+    return known->second = plan.bytes;
+  }
+
+  const Request& request_;
+  Ranking ranking_;
+  Strategies& result_;
+  std::deque<Strategy> found_;
+  std::unordered_set<std::string> seen_;
+  std::map<std::pair<int, std::string>, Size> prices_;
+  int search_left_ = limits::kStrategySearch;
+};
+
+void require_known_sizes(const Call& call) {
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (!call.has_input(i) || is_static(call.shape(i))) continue;
+    call.refuse_shape(i, "strategies are ranked by bytes. Put a number in place of -1.");
+  }
+}
+
+}  // namespace
+
+Strategy weigh_way(const Mesh& mesh, const Rule& rule, WayToRun way) {
+  Strategy strategy{std::move(way)};
+  Size memory = 0;
+  const auto hold = [&](const Operand& operand, const DistAttr& dist) {
+    if (!operand.present || operand.shape_only) return;
+    const Size elements = element_count(local_shape(operand.shape(), dist.dims_mapping, mesh));
+    memory = add_sizes(memory, multiply_sizes(elements, element_bytes(operand.dtype)));
+  };
+  for (int i = 0; i < rule.inputs.size(); ++i) hold(rule.inputs[i], strategy.layouts.inputs[i]);
+  for (int i = 0; i < rule.outputs.size(); ++i) {
+    const Operand& output = rule.outputs[i];
+    const DistAttr& dist = strategy.layouts.outputs[i];
+    hold(output, dist);
+    if (dist.partial.empty()) continue;
+    const ReshardPlan reduction = plan_reshard(mesh, output.shape(), output.dtype, dist,
+                                               DistAttr(dist.dims_mapping), {.search_limit = 0});
+    strategy.owed_bytes = checked_add(strategy.owed_bytes, reduction.bytes);
+  }
+  if (memory != kDynamic) strategy.memory_bytes = memory;
+  return strategy;
+}
+
+Strategies list_strategies(const Request& request, int top, Ranking ranking) {
+  Strategies result;
+  describe(request.call, result.rule);
+  const Rule& rule = result.rule;
+  validate_given(request, rule);
+  require_known_sizes(request.call);
+  StrategyRanker ranker(request, ranking, result);
+  try {
+    const Answer answer = infer(request);
+    ranker.add(way_of(request, rule, answer.assignment, answer.layouts), true);
+  } catch (const Error& error) {
+    // Layouts that `infer` will not reconcile can still be resharded into a strategy.
+    if (error.code() != ErrorCode::kLayoutConflict) throw;
+  }
+  constexpr int kLeastLayoutsPerWay = 4;
+  const int layouts = std::max(rule.inputs.size() + rule.outputs.size(), kLeastLayoutsPerWay);
+  result.complete = for_each_way(request, rule, limits::kStrategyLayouts / layouts,
+                                 [&](WayToRun way) { ranker.add(std::move(way), false); });
+  ranker.keep_best(top);
+  return result;
+}
+
+}  // namespace shardlens

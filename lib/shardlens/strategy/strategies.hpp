@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "shardlens/strategy/ways.hpp"
+
+namespace shardlens {
+
+namespace limits {
+/// Tensor layouts, over all the ways tried for one request.
+inline constexpr int kStrategyLayouts = 100'000;
+/// Candidate steps, over all the reshard plans that price them.
+inline constexpr int kStrategySearch = 2'000'000;
+}  // namespace limits
+
+/// A way to run an operator, with its price. Each figure is for one device.
+struct Strategy : WayToRun {
+  /// To bring the request's inputs into these layouts.
+  Size bytes = 0;
+  /// To all-reduce the outputs that are partial.
+  Size owed_bytes = 0;
+  /// The largest shards of the inputs and outputs together, unless a size is unknown.
+  std::optional<Size> memory_bytes;
+  /// It is the answer of `infer`.
+  bool inferred = false;
+};
+
+struct Strategies {
+  Rule rule;
+  /// By `bytes`, then `owed_bytes`, then memory.
+  std::vector<Strategy> best;
+  /// How many were found, listed or not.
+  int count = 0;
+  /// False if a limit cut the search short, so that a cheaper strategy or plan may exist.
+  bool complete = true;
+};
+
+/// What ranks strategies first.
+enum class Ranking : std::uint8_t { kBytes, kBytesWithOwed };
+
+/// The `top` cheapest valid ways to run the request's operator on its mesh; 0 is all of them.
+Strategies list_strategies(const Request& request, int top, Ranking ranking = Ranking::kBytes);
+
+/// A way with its `owed_bytes` and `memory_bytes`, which do not depend on where it starts from.
+Strategy weigh_way(const Mesh& mesh, const Rule& rule, WayToRun way);
+
+}  // namespace shardlens
