@@ -22,7 +22,7 @@ class RequestOptions {
   [[nodiscard]] BatchInput input() const;
 
  private:
-  BatchInput batch_;
+  BatchInput batch_{.takes_reshards = false};
   RequestFlags flags_;
 };
 

@@ -124,6 +124,7 @@ TEST_CASE("A new collective in a graph shows in its diff", "[check]") {
     folder.write("a.plan.json",
                  cat(R"({"model": "model.json", "mesh": [2], "shard": {"x": )", mapping, "}}"));
   };
+  folder.write("move.json", R"({"mesh": [2], "shape": [4], "from": {}, "to": {}})");
   plan("[0, -1]");
   check_output(folder.root(), {.update = true});
   CHECK(check_output(folder.root()) == kOnePassed);

@@ -107,6 +107,7 @@ Status run_check(BatchInput input, const CheckOptions& options, const Console& c
            "--wording needs --update. Wording is compared wherever a golden file holds it.");
   }
   input.takes_graphs = true;
+  input.takes_reshards = false;
   CheckReport report(options, console);
   const Source* current = nullptr;
   std::shared_ptr<FileCheck> file;

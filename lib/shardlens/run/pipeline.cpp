@@ -10,6 +10,7 @@
 
 #include "shardlens/io/core_json.hpp"
 #include "shardlens/io/document_stream.hpp"
+#include "shardlens/io/model_files.hpp"
 
 namespace shardlens {
 namespace {
@@ -107,10 +108,23 @@ class DocumentFeed {
   std::int64_t index_ = 0;
 };
 
+/// Whether a document merely lies among those that were asked for: a plan that names no model, or,
+/// in a folder, a graph that awaits a plan or anything else that is for another command.
+bool is_bystander(const Source& source, JsonValue document, const BatchInput& input) {
+  if (!document.is_object() || document.find("op")) return false;
+  if (is_graph_document(document)) {
+    const bool awaits_plan = document.find("ops") && !document.find("mesh");
+    return source.from_folder && (!input.takes_graphs || awaits_plan);
+  }
+  if (source.path.ends_with(".plan.json")) return true;
+  const bool is_reshard = document.find("from") && document.find("to");
+  return source.from_folder && (document.find("shard") || (is_reshard && !input.takes_reshards));
+}
+
 /// What one thread needs to take a run's documents to its parcel.
 class RunProcessor {
  public:
-  explicit RunProcessor(bool takes_graphs) : takes_graphs_(takes_graphs) {}
+  explicit RunProcessor(const BatchInput& input) : input_(input) {}
 
   /// Returns how many documents the parcel was given.
   int process(const DocumentRun& run, Parcel& parcel) {
@@ -132,7 +146,7 @@ class RunProcessor {
   bool process_one(const Source& source, const SourceText& text, Entry entry, Parcel& parcel) {
     try {
       document_.parse(text);
-      if (is_bystander(source, document_.root(), takes_graphs_)) return false;
+      if (is_bystander(source, document_.root(), input_)) return false;
       entry.name = name_in(document_.root());
       parcel.process(entry, document_);
     } catch (const Error& error) {
@@ -145,7 +159,7 @@ class RunProcessor {
     return true;
   }
 
-  bool takes_graphs_;
+  const BatchInput& input_;
   JsonDocument document_;
 };
 
@@ -154,7 +168,7 @@ class Pipeline {
  public:
   Pipeline(const BatchInput& input, const Console& console, const ParcelMaker& make_parcel)
       : jobs_(std::min(input.jobs > 0 ? input.jobs : usable_processors(), limits::kJobs)),
-        takes_graphs_(input.takes_graphs),
+        input_(input),
         console_(console),
         make_parcel_(make_parcel),
         feed_(input, console) {}
@@ -165,8 +179,7 @@ class Pipeline {
     if (failure_) std::rethrow_exception(failure_);
     if (documents_done_ == 0) {
       refuse(ErrorCode::kInvalidRequest, {},
-             "There is no request here, only graphs or plans. Use `shardlens graph MODEL --plan "
-             "FILE`.");
+             "There is no request here, only graphs, plans or reshards for other commands.");
     }
   }
 
@@ -193,7 +206,7 @@ class Pipeline {
     constexpr std::chrono::milliseconds kRunTime{2};
     constexpr int kLongestRun = 512;
     DocumentRun run;
-    RunProcessor processor(takes_graphs_);
+    RunProcessor processor(input_);
     for (int wanted = 1; std::optional<Ticket> ticket = take(run, wanted);) {
       const auto start = std::chrono::steady_clock::now();
       ticket->documents = processor.process(run, *ticket->parcel);
@@ -239,7 +252,7 @@ class Pipeline {
   }
 
   const int jobs_;
-  const bool takes_graphs_;
+  const BatchInput& input_;
   const Console& console_;
   const ParcelMaker& make_parcel_;
   std::vector<std::thread> helpers_;

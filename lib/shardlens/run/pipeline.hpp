@@ -25,6 +25,8 @@ struct BatchInput {
   int jobs = 0;
   /// Whether graphs found in folders are processed too, or passed over.
   bool takes_graphs = false;
+  /// Likewise for requests to reshard.
+  bool takes_reshards = true;
 };
 
 /// Where a document stands in its source.

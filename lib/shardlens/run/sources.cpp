@@ -5,7 +5,6 @@
 #include <set>
 
 #include "shardlens/io/files.hpp"
-#include "shardlens/io/model_files.hpp"
 
 namespace shardlens {
 namespace {
@@ -87,13 +86,6 @@ std::vector<Source> find_sources(const std::vector<std::string>& paths) {
                       "Its name marks it as a golden file. Give the request beside it instead."));
   }
   return sources;
-}
-
-bool is_bystander(const Source& source, JsonValue document, bool takes_graphs) {
-  if (!document.is_object() || document.find("op")) return false;
-  if (!is_graph_document(document))
-    return source.path.ends_with(".plan.json") || (source.from_folder && document.find("shard"));
-  return source.from_folder && (!takes_graphs || (document.find("ops") && !document.find("mesh")));
 }
 
 }  // namespace shardlens

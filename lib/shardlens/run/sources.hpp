@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "shardlens/io/json_value.hpp"
 #include "shardlens/io/location.hpp"
 
 namespace shardlens {
@@ -23,9 +22,5 @@ struct Source {
 /// and `*.jsonl` at any depth, in sorted order, apart from hidden files.
 /// Golden files are always left out.
 std::vector<Source> find_sources(const std::vector<std::string>& paths);
-
-/// Whether a document merely lies among those that were asked for: a plan that names no model, or,
-/// in a folder, a graph that the command does not take or that awaits a plan.
-bool is_bystander(const Source& source, JsonValue document, bool takes_graphs);
 
 }  // namespace shardlens
