@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(shardlens_fuzz_harness STATIC harness.cpp mutator.cpp)
+add_library(shardlens_fuzz_harness STATIC harness.cpp model_harness.cpp mutator.cpp)
 shardlens_target(shardlens_fuzz_harness)
 target_link_libraries(shardlens_fuzz_harness PUBLIC shardlens::shardlens
                                              PRIVATE nlohmann_json::nlohmann_json)

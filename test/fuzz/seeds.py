@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """Writes each fuzz target's seeds to FOLDER/TARGET/: seeds.py FOLDER [SHARED]
 
 They come from seeds/TARGET.txt (one to a line) and samples/, and from the conformance data and
@@ -10,14 +10,19 @@ import json
 import sys
 from pathlib import Path
 
+import model_seeds
+
 HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parents[1] / "samples"
+LARGEST_SEED = 10_000
 
 
 def save(target, seed):
     if isinstance(seed, (dict, list)):
         seed = json.dumps(seed, separators=(",", ":"))
     data = seed.encode() if isinstance(seed, str) else seed
+    if len(data) > LARGEST_SEED:
+        return
     folder = Path(sys.argv[1]) / target
     folder.mkdir(parents=True, exist_ok=True)
     (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
@@ -66,6 +71,8 @@ def save_requests(paths):
         save("requests", request)
         if "mesh" in request:
             save("flags", as_flags(request))
+        else:
+            save("notations", request)
 
 
 def save_framings():
@@ -78,14 +85,35 @@ def save_framings():
             save("requests", text.encode(encoding))
 
 
+def save_graphs(paths):
+    for path in paths:
+        for document in documents(path):
+            if "ops" in document:
+                save("graph", document)
+            elif "model" in document and (model := path.parent / document["model"]).suffix == ".json":
+                parts = documents(model)[0], document
+                save("graph", "\f".join(json.dumps(part, separators=(",", ":")) for part in parts))
+
+
+def save_models(folder):
+    for target, pattern, slices in [("onnx", "onnx/*.onnx", model_seeds.onnx_slices),
+                                    ("paddle", "pir/*.json", model_seeds.paddle_slices)]:
+        for path in folder.glob(pattern):
+            for seed in slices(path):
+                save(target, seed)
+
+
 def main(shared):
+    builders = {"onnx": model_seeds.onnx_of_line, "paddle": model_seeds.paddle_of_line}
     for path in HERE.glob("seeds/*.txt"):
         for line in path.read_text(encoding="utf-8").splitlines():
-            save(path.stem, line)
+            save(path.stem, builders.get(path.stem, str)(line))
     save_framings()
     samples = [path for path in sorted(SAMPLES.rglob("*.json*")) if ".golden" not in path.suffixes]
     save_requests(samples)
+    save_graphs(samples)
     if shared:
+        save_models(shared / "models")
         save_requests(sorted(shared.glob("conformance/*.jsonl")))
 
 

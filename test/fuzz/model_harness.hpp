@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "shardlens/graph/model.hpp"
+
+namespace shardlens::fuzz {
+
+/// Lays a model out, with its backward pass if `backward`, and prints it in every form.
+void check_model(Model model, bool backward);
+
+/// Lists an ONNX or Paddle file, fixes its run-time sizes, splits its inputs, and checks it.
+void check_import(std::string_view bytes);
+
+}  // namespace shardlens::fuzz
