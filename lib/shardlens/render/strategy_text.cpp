@@ -135,17 +135,6 @@ void render_device_matrix(std::string& out, const Style& style, const Call& call
   }
   out += '\n';
   table.write(out);
-  if (!matrix.rewrite) return;
-  const auto [slices, depth] = *matrix.rewrite;
-  out += '\n';
-  style.line(out,
-             cat("Each rank has class slice j = rank mod ", slices, " and runs one_hot with depth ",
-                 depth, '.'),
-             2);
-  style.line(out,
-             cat("An index x becomes x - ", depth, "j if that is from 0 to ", depth - 1,
-                 ", and otherwise -1."),
-             2);
 }
 
 }  // namespace shardlens

@@ -16,7 +16,7 @@ void render_strategies(std::string& out, const Style& style, std::string_view na
 void render_cost(std::string& out, const Style& style, const Request& request, const Rule& rule,
                  const AnswerCost& cost, Notation notation);
 
-/// After a blank line: the strategy, the device matrix, the tensor maps and any rewrite.
+/// After a blank line: the strategy, the device matrix and the tensor maps.
 void render_device_matrix(std::string& out, const Style& style, const Call& call,
                           const DeviceMatrix& matrix);
 
