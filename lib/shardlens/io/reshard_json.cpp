@@ -76,11 +76,6 @@ void write_bandwidth_flag(JsonWriter& json, std::string_view text) {
 
 }  // namespace
 
-bool is_reshard_document(JsonValue document) {
-  return document.is_object() && !document.find("op") && document.find("from") &&
-         document.find("to");
-}
-
 ReshardRequest read_reshard_request(JsonValue document) {
   if (!document.is_object())
     document.refuse_type("a reshard request: an object with mesh, shape, from and to");

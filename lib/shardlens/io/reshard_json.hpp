@@ -8,9 +8,6 @@
 
 namespace shardlens {
 
-/// Whether a document asks for a reshard, not about an operator.
-bool is_reshard_document(JsonValue document);
-
 /// Reads and validates a whole request. `name_in` gives its name.
 ReshardRequest read_reshard_request(JsonValue document);
 
