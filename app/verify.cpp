@@ -11,6 +11,7 @@ class VerifyCommand : public Command {
     requests_.declare(options);
     declare_rules(options, options_.rules);
     options.integer("--seed", options_.seed, "Seed of the random inputs (default 0)");
+    options.text("--plan", "FILE", options_.plan, "Run the model at PATH, sharded by this plan");
   }
 
   Status run(const Console& console) override {

@@ -49,3 +49,8 @@ assert verify(large, 0, "sound")["scaled_to"]["shapes"][0][2] < 100
 
 verify({"mesh": [2], "op": "relu", "inputs": [{"shape": [0]}]}, 1, "unverified")
 assert verify({**MATMUL, "op": "matmull"}, 2, None)["error"]["code"] == "unknown_operator"
+
+with open("samples/graphs/small-mlp.json", encoding="utf-8") as file:
+    verify(json.load(file), 0, "sound")
+verify({}, 1, "unverified", "samples/graphs/llama.json", "--plan", "samples/graphs/llama-tp.plan.json")
+verify({}, 2, None, "--plan", "samples/graphs/llama-tp.plan.json")

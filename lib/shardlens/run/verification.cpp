@@ -2,8 +2,10 @@
 
 #include <atomic>
 
+#include "shardlens/graph/simulate.hpp"
 #include "shardlens/io/core_json.hpp"
 #include "shardlens/io/device_matrix_json.hpp"
+#include "shardlens/io/model_files.hpp"
 #include "shardlens/io/request_json.hpp"
 #include "shardlens/io/verdict_json.hpp"
 #include "shardlens/ops/registry.hpp"
@@ -70,6 +72,10 @@ class Verifier {
       : options_(options), console_(console) {}
 
   Status answer(JsonValue document, Reply& reply) {
+    if (is_graph_document(document)) {
+      return answer_model(read_graph_document(document, std::string(reply.source_path)),
+                          name_in(document), reply);
+    }
     Request request = read_unplaced_request(document);
     const std::optional<DeviceMatrix> matrix = read_device_matrix(document, request);
     const std::optional<Claim> claim = read_claim(document, request.mesh);
@@ -89,6 +95,11 @@ class Verifier {
     const std::string subject = cat(claim ? "the claim for " : "", request.call.op());
     const std::string text = fault ? "" : describe_layouts(request.call, request.mesh, layouts);
     return report(verdict, name_in(document), subject, request.mesh, text, reply);
+  }
+
+  Status answer_model(PlannedModel planned, std::string_view name, Reply& reply) {
+    const ShardedModel sharded = shard_model(std::move(planned.model), planned.options);
+    return report(verify_graph(sharded, options_.seed), name, "the graph", sharded.mesh, {}, reply);
   }
 
   /// `12 sound, 1 wrong, 0 unverified`, after the text of more than one verdict.
@@ -127,7 +138,20 @@ class Verifier {
 Status run_verification(const BatchInput& input, const VerificationOptions& options,
                         const Console& console) {
   Verifier verifier(options, console);
-  const Tally tally = run_batch(input, console, [&](JsonValue document, Reply& reply) {
+  if (options.plan) {
+    if (input.paths.size() != 1) {
+      refuse(ErrorCode::kInvalidRequest, {}, "--plan goes with one model file, but there are ",
+             input.paths.size(), ". Write: verify MODEL --plan FILE.");
+    }
+    Status status = Status::kOk;
+    print_reply(console, [&](Reply& reply) {
+      status = verifier.answer_model(load_model(input.paths[0], options.plan), {}, reply);
+    });
+    return status;
+  }
+  BatchInput with_graphs = input;
+  with_graphs.takes_graphs = true;
+  const Tally tally = run_batch(with_graphs, console, [&](JsonValue document, Reply& reply) {
     return verifier.answer(document, reply);
   });
   verifier.print_totals();

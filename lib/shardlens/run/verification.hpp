@@ -8,9 +8,12 @@ namespace shardlens {
 struct VerificationOptions {
   RuleSet rules = RuleSet::kDefault;
   std::uint64_t seed = 0;
+  /// If set, the one path is a model of any format, to be sharded by this plan.
+  std::optional<std::string> plan;
 };
 
-/// Verifies each request's claim, or else our answer to it, and prints the verdicts.
+/// Verifies each request's claim, or else our answer to it, or a whole graph, and prints the
+/// verdicts.
 Status run_verification(const BatchInput& input, const VerificationOptions& options,
                         const Console& console);
 
