@@ -7,7 +7,7 @@ namespace shardlens {
 
 namespace limits {
 /// Elements made and visited in running a whole model, past which the verdict is `unverified`.
-inline constexpr Size kGraphSimulationSteps = 100'000'000;
+inline constexpr Size kGraphSimulationSteps = 50'000'000;
 }  // namespace limits
 
 /// Runs the whole sharded program on simulated devices with random inputs, collectives included,
