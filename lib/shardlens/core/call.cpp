@@ -87,7 +87,7 @@ void Call::check_attributes() {
     if (attribute->name != spec->name) attribute->name = spec->name;
   }
   for (const AttributeSpec& spec : signature_->attributes) {
-    if (spec.required) static_cast<void>(present(spec.name));
+    if (spec.required && find(spec.name) == nullptr) refuse_absent(spec.name);
   }
 }
 
@@ -101,18 +101,7 @@ std::string Call::output_name(int index, int output_count) const {
   return signature_->outputs.name_at(index, output_count);
 }
 
-const AttributeValue* Call::find(std::string_view name) const {
-  for (const Attribute& attribute : attributes_) {
-    if (attribute.name == name) return &attribute.value;
-  }
-  for (const AttributeSpec& spec : signature_->attributes) {
-    if (spec.name == name) return spec.default_value ? &*spec.default_value : nullptr;
-  }
-  return nullptr;
-}
-
-const AttributeValue& Call::present(std::string_view name) const {
-  if (const AttributeValue* value = find(name)) return *value;
+void Call::refuse_absent(std::string_view name) const {
   const AttributeSpec* spec = find_spec(*signature_, name);
   refuse(ErrorCode::kInvalidAttribute, {"attrs"}, op(), " needs the attribute ", name, ", ",
          describe_type(spec == nullptr ? AttributeType::kAny : spec->type), '.');
@@ -143,7 +132,10 @@ int Call::choice(std::string_view name, std::initializer_list<std::string_view> 
   const std::string& given = text(name);
   int position = 0;
   for (const std::string_view known : choices) {
-    if (given == known || equal_ignoring_case(given, known)) return position;
+    if (given.size() == known.size() &&
+        (std::memcmp(given.data(), known.data(), known.size()) == 0 ||
+         equal_ignoring_case(given, known)))
+      return position;
     ++position;
   }
   refuse_attribute(name, "it must be one of ", join(choices), '.', did_you_mean(given, choices));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +42,20 @@ class Call {
   /// The attributes that were given, under their main names and with their declared types.
   [[nodiscard]] const Attributes& attributes() const { return attributes_; }
   /// The given value, else the default, else null.
-  [[nodiscard]] const AttributeValue* find(std::string_view name) const;
+  [[nodiscard]] const AttributeValue* find(std::string_view name) const {
+    // Inline, so that a literal name is compared as a word or two.
+    const auto matches = [name](const std::string& known) {
+      return known.size() == name.size() &&
+             std::memcmp(known.data(), name.data(), name.size()) == 0;
+    };
+    for (const Attribute& attribute : attributes_) {
+      if (matches(attribute.name)) return &attribute.value;
+    }
+    for (const AttributeSpec& spec : signature_->attributes) {
+      if (matches(spec.name)) return spec.default_value ? &*spec.default_value : nullptr;
+    }
+    return nullptr;
+  }
   [[nodiscard]] bool flag(std::string_view name) const { return get<bool>(name); }
   [[nodiscard]] std::int64_t integer(std::string_view name) const {
     return get<std::int64_t>(name);
@@ -86,9 +100,11 @@ class Call {
  private:
   template <typename T>
   [[nodiscard]] const T& get(std::string_view name) const {
-    return std::get<T>(present(name));
+    const AttributeValue* value = find(name);
+    if (value == nullptr) refuse_absent(name);
+    return std::get<T>(*value);
   }
-  [[nodiscard]] const AttributeValue& present(std::string_view name) const;
+  [[noreturn]] void refuse_absent(std::string_view name) const;
   [[nodiscard]] Error attribute_error(std::string_view name, const std::string& reason) const;
   [[nodiscard]] Error shape_error(int index, const std::string& reason) const;
   [[noreturn]] void refuse_rank(int index, int least, int most, std::string_view form) const;

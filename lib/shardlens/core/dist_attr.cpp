@@ -31,6 +31,7 @@ MeshDimSet DistAttr::split_dims() const {
 bool is_legal(const DistAttr& dist, int rank, const Mesh& mesh) {
   MeshDimSet used = dist.partial.dims();
   for (const MeshDims& dims : dist.dims_mapping) {
+    if (dims.empty()) continue;
     for (const MeshDim dim : dims) {
       if (used.contains(dim)) return false;
       used.insert(dim);

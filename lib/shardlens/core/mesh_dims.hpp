@@ -78,7 +78,8 @@ class MeshDims {
   [[nodiscard]] MeshDim back() const { return end()[-1]; }
   [[nodiscard]] bool contains(MeshDim dim) const { return std::find(begin(), end(), dim) != end(); }
   [[nodiscard]] bool starts_with(const MeshDims& prefix) const {
-    return prefix.size_ <= size_ && std::equal(prefix.begin(), prefix.end(), begin());
+    return prefix.empty() ||
+           (prefix.size_ <= size_ && std::equal(prefix.begin(), prefix.end(), begin()));
   }
   [[nodiscard]] MeshDimSet as_set() const {
     MeshDimSet set;

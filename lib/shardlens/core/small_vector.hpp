@@ -87,9 +87,21 @@ class SmallVector {
   void push_back(T&& value) { emplace_back(std::move(value)); }
   void pop_back() { std::destroy_at(data_ + --size_); }
 
+  /// Appends `make(item)` for each of `items`.
+  template <typename Items, typename Make>
+  void append_each(const Items& items, Make make) {
+    reserve(size_ + items.size());
+    T* next = end();
+    for (const auto& item : items) ::new (static_cast<void*>(next++)) T(make(item));
+    size_ += items.size();
+  }
+  /// The elements must not be this vector's own.
   template <std::forward_iterator Iterator>
   void append(Iterator first, Iterator last) {
-    for (; first != last; ++first) emplace_back(*first);
+    const int count = static_cast<int>(std::distance(first, last));
+    reserve(size_ + count);
+    for (T* next = end(); first != last; ++first) std::construct_at(next++, *first);
+    size_ += count;
   }
   void append(const SmallVector& other) { append(other.begin(), other.end()); }
   void insert_at(int index, T value) {
@@ -106,8 +118,10 @@ class SmallVector {
   }
   void resize(int count) {
     reserve(count);
-    while (size_ > count) pop_back();
-    for (; size_ < count; ++size_) std::construct_at(end());
+    T* const last = data_ + count;
+    if (count < size_) std::destroy(last, end());
+    for (T* next = end(); next < last; ++next) std::construct_at(next);
+    size_ = count;
   }
   void resize(int count, const T& value) {
     while (size_ > count) pop_back();
@@ -115,7 +129,7 @@ class SmallVector {
   }
   void reserve(int count) {
     if (count > capacity_) [[unlikely]] {
-      grow(count);
+      grow(std::max(count, 2 * capacity_));
     }
   }
 
@@ -140,7 +154,7 @@ class SmallVector {
     capacity_ = capacity;
   }
   [[gnu::noinline]] T& grow_and_push(T value) {
-    grow(2 * capacity_);
+    reserve(size_ + 1);
     std::construct_at(end(), std::move(value));
     return data_[size_++];
   }
@@ -149,13 +163,14 @@ class SmallVector {
     if (capacity_ > N) std::allocator<T>().deallocate(data_, static_cast<std::size_t>(capacity_));
   }
   void copy_from(const SmallVector& other) {
-    if (kCopiesAsBlock && other.size_ <= N) {
-      std::memcpy(static_cast<void*>(data_), other.data_, sizeof buffer_);
-    } else {
-      reserve(other.size_);
-      std::uninitialized_copy(other.begin(), other.end(), data_);
+    if constexpr (kCopiesAsBlock) {
+      if (other.size_ <= N) {
+        std::memcpy(static_cast<void*>(data_), other.data_, sizeof buffer_);
+        size_ = other.size_;
+        return;
+      }
     }
-    size_ = other.size_;
+    append(other);
   }
   void take_from(SmallVector& other) noexcept {
     size_ = other.size_;

@@ -129,6 +129,11 @@ void transposed_convolution(RuleBuilder& rule, const Call& call) {
 }
 
 void check_ungrouped_channels(const Request& request) {
+  const DimsMapping& input = request.call.input(0).dist.dims_mapping;
+  // Most requests split no channels, in either format.
+  if (input[1].empty() && input.back().empty() &&
+      request.call.input(1).dist.dims_mapping[1].empty())
+    return;
   if (request.call.integer("groups") == 1) check_channels_split_alike(request);
 }
 

@@ -64,9 +64,7 @@ void reshape(RuleBuilder& rule, const Call& call) {
     to[dim] = from[dim];
   }
   settle_reshape(call, to, inferred);
-  lower_view(rule, from, reshape_view(from, to, inferred));
-  // A view alone cannot tell a run-time size that the target shape fixes.
-  for (int dim = 0; dim < to.size(); ++dim) rule.rule().outputs[0].dims[dim].size = to[dim];
+  lower_reshape(rule, from, to, inferred);
 }
 
 void flatten(RuleBuilder& rule, const Call& call) {
@@ -83,7 +81,7 @@ void flatten(RuleBuilder& rule, const Call& call) {
     Shape to = from.slice(0, start);
     to.push_back(element_count(from.slice(start, stop + 1)));
     to.append(from.begin() + stop + 1, from.end());
-    lower_view(rule, from, reshape_view(from, to));
+    lower_reshape(rule, from, to, std::nullopt);
     return;
   }
   View view;

@@ -81,7 +81,7 @@ void prelu(RuleBuilder& rule, const Call& call) {
   const int mode = call.choice("mode", {"all", "channel", "element"});
   if (mode == 0 && !sizes_agree(element_count(call.shape(1)), 1)) {
     call.refuse_shape(1,
-                      "in mode \"all\" it must hold one element. Give mode \"channel\" for more.");
+                      R"(in mode "all" it must hold one element. Give mode "channel" for more.)");
   }
   if (mode == 1) {
     call.require_rank(0, 2, kAnyRank, "batch, channels and any more");

@@ -82,8 +82,8 @@ Size Window::transposed_size(int i, Size input, Size kernel) const {
 }
 
 bool Window::tiles(int i, Size input, Size kernel) const {
-  return input > 0 && kernel > 0 && padded_[i] == 0 && extent(i, kernel) <= strides_[i] &&
-         input % strides_[i] == 0;
+  return kernel > 0 && kernel <= strides_[i] && input > 0 && padded_[i] == 0 &&
+         extent(i, kernel) <= strides_[i] && input % strides_[i] == 0;
 }
 
 SpatialDim slide(RuleBuilder& rule, const Window& window, int i, Size size, Size kernel,

@@ -25,18 +25,21 @@ bool predecessors_used_up(const Rule& rule, const Mesh& mesh, const Assignment& 
                                      std::all_of(rule.outputs.begin(), rule.outputs.end(), allows));
 }
 
+[[gnu::noinline]] MeshDims mesh_dims_of_merged(const Rule& rule, const Assignment& assignment,
+                                               const Dim& dim) {
+  MeshDims mesh_dims;
+  for (const FactorId id : rule.factors_of(dim)) {
+    for (const MeshDim mesh_dim : assignment[id]) mesh_dims.push_back(mesh_dim);
+  }
+  return mesh_dims;
+}
+
 void map_dims(const Rule& rule, const Assignment& assignment, const Operand& operand,
               DimsMapping& mapping) {
-  for (const Dim& dim : operand.dims) {
-    if (dim.count == 1) {
-      mapping.push_back(assignment[dim.first]);
-      continue;
-    }
-    MeshDims& mesh_dims = mapping.emplace_back();
-    for (const FactorId id : rule.factors_of(dim)) {
-      for (const MeshDim mesh_dim : assignment[id]) mesh_dims.push_back(mesh_dim);
-    }
-  }
+  const MeshDims* of_factor = assignment.data();
+  mapping.append_each(operand.dims, [&](const Dim& dim) {
+    return dim.count == 1 ? of_factor[dim.first] : mesh_dims_of_merged(rule, assignment, dim);
+  });
 }
 
 bool uses_mesh_dim(const DistAttr& dist, MeshDim dim) {

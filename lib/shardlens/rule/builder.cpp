@@ -57,7 +57,7 @@ void RuleBuilder::prefer_whole(const Dim& dim, const char* reason) {
 Dims RuleBuilder::input(int index) {
   Operand& operand = rule_.inputs[index];
   operand.present = true;
-  for (const Size size : call_.shape(index)) operand.dims.push_back(parallel(size));
+  operand.dims.append_each(call_.shape(index), [&](Size size) { return parallel(size); });
   return operand.dims;
 }
 

@@ -65,7 +65,7 @@ class ReshapeMatcher {
     take(in_, ins, from_front, in_group);
     take(out_, outs, from_front, out_group);
     if (ins == 1 && outs == 1) {
-      view_[out_group.first] = InputDim{in_group.first};
+      view_[out_group.first].emplace<InputDim>(InputDim{in_group.first});
     } else {
       describe_group(in_group, out_group);
     }
@@ -86,10 +86,15 @@ class ReshapeMatcher {
     int piece = 0;
     for (int dim = out.first; dim < out.last && !merged.empty(); ++dim) {
       if (to_[dim] == 1) continue;
-      if (pieces.size() == 1) {
-        view_[dim] = make_flatten(merged);
+      if (pieces.size() == 1 && merged.size() == 1) {
+        view_[dim].emplace<InputDim>(InputDim{merged[0]});
+      } else if (pieces.size() == 1) {
+        view_[dim].emplace<Flatten>().dims = merged;
       } else {
-        view_[dim].emplace<Split>(Split{merged, pieces, piece++});
+        Split& split = view_[dim].emplace<Split>();
+        split.dims = merged;
+        split.pieces = pieces;
+        split.piece = piece++;
       }
     }
   }
@@ -126,11 +131,10 @@ DimTrans make_flatten(const Axes& dims) {
   return Flatten{dims};
 }
 
-View reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred) {
-  View view;
-  for (int dim = 0; dim < to.size(); ++dim) view.emplace_back(Singleton{});
+void fill_reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred,
+                       View& view) {
+  view.resize(to.size());
   ReshapeMatcher(from, to, inferred, view).match();
-  return view;
 }
 
 View permutation_view(const Axes& order) {

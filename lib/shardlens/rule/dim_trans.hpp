@@ -45,7 +45,7 @@ DimTrans make_flatten(const Axes& dims);
 /// `[6, 12, 48, 24]` to `[1, 72, 48, 4, 6]` is a Singleton, a Flatten, an InputDim and two Splits.
 /// Both shapes hold the same number of elements. A run-time size in `to` is a copy of the one at
 /// the same place in `from`, unless it is at `inferred`.
-View reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred = {});
+void fill_reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred, View& view);
 
 /// Output dim i is input dim `order[i]`.
 View permutation_view(const Axes& order);

@@ -7,17 +7,22 @@ DistAttr layout_of_given(const GivenOutput& given, int rank) {
   return DistAttr(given.dims_mapping.value_or(DimsMapping(rank)), given.partial);
 }
 
-void validate_layout_at(const Request& request, const Rule& rule, Slot slot, const DistAttr& dist) {
-  const int rank = rule.operand(slot).rank();
-  if (is_legal(dist, rank, request.mesh)) return;
+[[gnu::noinline]] void refuse_layout_at(const Request& request, const Rule& rule, Slot slot,
+                                        const DistAttr& dist) {
   try {
-    validate_dist_attr(dist, rank, request.mesh, name_at(request.call, rule, slot));
+    validate_dist_attr(dist, rule.operand(slot).rank(), request.mesh,
+                       name_at(request.call, rule, slot));
   } catch (const Error& error) {
     throw error.within({slot.side == Side::kInput ? "inputs" : "outputs", slot.index});
   }
 }
 
-void validate_given_output(const Request& request, const Rule& rule, int index) {
+void validate_layout_at(const Request& request, const Rule& rule, Slot slot, const DistAttr& dist) {
+  if (!is_legal(dist, rule.operand(slot).rank(), request.mesh))
+    refuse_layout_at(request, rule, slot, dist);
+}
+
+[[gnu::noinline]] void validate_given_output(const Request& request, const Rule& rule, int index) {
   const Call& call = request.call;
   const GivenOutput& given = call.given_outputs()[index];
   if (index >= rule.outputs.size() || !rule.outputs[index].present) {

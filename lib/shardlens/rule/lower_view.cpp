@@ -42,7 +42,10 @@ class GroupSide {
 
 /// The size of the next factor that both sides start with, if there is one.
 std::optional<Size> shared_factor(const GroupSide& in, const GroupSide& out) {
-  if (in.rest() > 0 && out.rest() > 0) return std::gcd(in.rest(), out.rest());
+  if (in.rest() > 0 && out.rest() > 0) {
+    const auto [less, more] = std::minmax({in.rest(), out.rest()});
+    return more % less == 0 ? less : std::gcd(less, more);
+  }
   if (in.rest() == 0 || out.rest() == 0) return std::nullopt;
   // A side's last dim holds all that is left, so the other side's dim divides it at run time.
   if (in.on_last() && in.rest() == kDynamic) return out.rest();
@@ -83,18 +86,22 @@ void lower_group(RuleBuilder& builder, Dims& input, const Axes& ins, Dims& outpu
   }
 }
 
-}  // namespace
-
-void lower_view(RuleBuilder& rule, const Shape& from, View view) {
-  Dims input;
-  for (const Size size : from) input.push_back({size});
+/// Lowers the view that is already in the rule.
+void lower_view_in_place(RuleBuilder& rule, const Shape& from, const Shape& to) {
+  const View& view = *rule.rule().view;
+  const auto without_factors = [](Size size) { return Dim{size}; };
+  Operand& source_tensor = rule.rule().inputs[0];
+  source_tensor.present = true;
+  Dims& input = source_tensor.dims;
+  input.append_each(from, without_factors);
   Dims output;
-  for (const Size size : view_shape(view, from)) output.push_back({size});
+  output.append_each(to, without_factors);
 
   Axes pieces;
   for (int dim = 0; dim < view.size(); ++dim) {
     if (const auto* source = std::get_if<InputDim>(&view[dim])) {
-      input[source->dim] = output[dim] = rule.parallel(from[source->dim]);
+      output[dim] = rule.parallel(to[dim]);
+      input[source->dim] = output[dim].resized(from[source->dim]);
     } else if (const auto* flatten = std::get_if<Flatten>(&view[dim])) {
       lower_group(rule, input, flatten->dims, output, {dim});
     } else if (const auto* split = std::get_if<Split>(&view[dim])) {
@@ -105,10 +112,20 @@ void lower_view(RuleBuilder& rule, const Shape& from, View view) {
       }
     }
   }
-  rule.input(0, input);
   rule.output(output);
   rule.keeps_values();
-  rule.rule().view = std::move(view);
+}
+
+}  // namespace
+
+void lower_view(RuleBuilder& rule, const Shape& from, View view) {
+  lower_view_in_place(rule, from, view_shape(rule.rule().view.emplace(std::move(view)), from));
+}
+
+void lower_reshape(RuleBuilder& rule, const Shape& from, const Shape& to,
+                   std::optional<int> inferred) {
+  fill_reshape_view(from, to, inferred, rule.rule().view.emplace());
+  lower_view_in_place(rule, from, to);
 }
 
 }  // namespace shardlens

@@ -4,7 +4,7 @@ namespace shardlens {
 
 Shape shape_of(const Dims& dims) {
   Shape shape;
-  for (const Dim& dim : dims) shape.push_back(dim.size);
+  shape.append_each(dims, [](const Dim& dim) { return dim.size; });
   return shape;
 }
 
