@@ -15,7 +15,8 @@ Value reshape(const ForeignNode& node, Value x, const Shape& shape) {
 }
 
 Value cast(const ForeignNode& node, Value x, DType dtype) {
-  return x->dtype == dtype ? x : node.apply("cast", {x}, {{"dtype", std::string(name_of(dtype))}});
+  if (x->dtype == dtype) return x;
+  return node.apply("cast", {x}, {{"dtype", std::string(name_of(dtype))}});
 }
 
 Value scale(const ForeignNode& node, Value x, double factor, double bias) {

@@ -173,7 +173,8 @@ Values pir_slice(const ForeignNode& node) {
   Shape shape = x->shape;
   for (const Size axis : dropped) shape[x->dim(axis)] = 1;
   Value out = compose::rework(node, x, shape, node.integers("axes"), bounds);
-  return {dropped.empty() ? out : node.apply("squeeze", {out}, {{"axis", dropped}})};
+  if (dropped.empty()) return {out};
+  return {node.apply("squeeze", {out}, {{"axis", dropped}})};
 }
 
 /// Writes into a range of x: a tensor, which is its second operand, or numbers.
