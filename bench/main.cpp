@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <cstdio>
 #include <string>
 
 #include "rule_calls.hpp"
@@ -31,7 +32,7 @@ void time_explanation(benchmark::State& state, const char* op) {
 }  // namespace
 }  // namespace shardlens
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace shardlens;
   if (argc == 4 && std::string_view(argv[1]) == "--repeat") {
     const Request request = measured_request(argv[2]);
@@ -45,4 +46,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::RunSpecifiedBenchmarks();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 2;
 }

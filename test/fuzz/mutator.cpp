@@ -38,13 +38,14 @@ bool is_number(std::string_view token) {
 /// Sizes must agree between tensors, so a change to one alone is usually refused.
 std::string with_all_replaced(std::string_view text, std::string_view old, std::string_view fresh) {
   std::string result;
-  const char* copied = text.data();
+  std::size_t copied = 0;
   for (const std::string_view token : tokens_of(text)) {
     if (token != old) continue;
-    result.append(copied, token.data()).append(fresh);
-    copied = token.data() + token.size();
+    const auto at = static_cast<std::size_t>(token.data() - text.data());
+    append_all(result, text.substr(copied, at - copied), fresh);
+    copied = at + token.size();
   }
-  return result.append(copied, text.data() + text.size());
+  return result.append(text.substr(copied));
 }
 
 std::string with_token_changed(std::string_view text, unsigned seed) {
