@@ -69,6 +69,15 @@ class SchemasTest(unittest.TestCase):
         self.hold("result", output("infer", "--rules", "paddle", "samples/conv3d.json"))
         self.hold("result", output("infer", text='{"name": "a", "op": 1}\n{'))
 
+    def test_cost_and_notations(self):
+        self.hold_answers("result", "infer", "--cost", "samples/matmul.json", "samples/notations")
+        for notation in ("placements", "spec"):
+            self.hold_answers("result", "infer", "--notation", notation, "samples/transpose.json")
+
+    def test_reshard_and_strategies(self):
+        self.hold_answers("reshard-result", "reshard", "samples/reshard")
+        self.hold_answers("strategies-result", "strategies", "samples/strategies")
+
     def test_check(self):
         self.hold("check-result", output("check", "samples/reshape.json"))
         request = {**output("ops", "reshape")["example"], "expect": {"outputs": [{"shape": []}]}}

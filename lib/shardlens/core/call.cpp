@@ -59,6 +59,7 @@ void Call::check_inputs() {
       refuse(ErrorCode::kInvalidRequest, {"inputs", i}, op(), " needs ", input_name(i),
              ", so it cannot be null. It takes (", parameters, ").");
     }
+    if (is_legal(shape(i))) continue;
     try {
       validate_shape(shape(i), input_name(i));
     } catch (const Error& error) {
@@ -132,10 +133,7 @@ int Call::choice(std::string_view name, std::initializer_list<std::string_view> 
   const std::string& given = text(name);
   int position = 0;
   for (const std::string_view known : choices) {
-    if (given.size() == known.size() &&
-        (std::memcmp(given.data(), known.data(), known.size()) == 0 ||
-         equal_ignoring_case(given, known)))
-      return position;
+    if (same_text(given, known) || equal_ignoring_case(given, known)) return position;
     ++position;
   }
   refuse_attribute(name, "it must be one of ", join(choices), '.', did_you_mean(given, choices));

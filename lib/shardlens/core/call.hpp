@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,15 +43,11 @@ class Call {
   /// The given value, else the default, else null.
   [[nodiscard]] const AttributeValue* find(std::string_view name) const {
     // Inline, so that a literal name is compared as a word or two.
-    const auto matches = [name](const std::string& known) {
-      return known.size() == name.size() &&
-             std::memcmp(known.data(), name.data(), name.size()) == 0;
-    };
     for (const Attribute& attribute : attributes_) {
-      if (matches(attribute.name)) return &attribute.value;
+      if (same_text(attribute.name, name)) return &attribute.value;
     }
     for (const AttributeSpec& spec : signature_->attributes) {
-      if (matches(spec.name)) return spec.default_value ? &*spec.default_value : nullptr;
+      if (same_text(spec.name, name)) return spec.default_value ? &*spec.default_value : nullptr;
     }
     return nullptr;
   }

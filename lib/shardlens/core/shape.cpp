@@ -22,21 +22,28 @@ Size element_count(const Shape& shape) {
   return count;
 }
 
+bool is_legal(const Shape& shape) {
+  Size product = 1;
+  for (const Size size : shape) {
+    if (size < kDynamic || (size > 1 && __builtin_mul_overflow(product, size, &product)))
+      return false;
+  }
+  return shape.size() <= limits::kTensorRank;
+}
+
 void validate_shape(const Shape& shape, std::string_view tensor_name) {
   if (shape.size() > limits::kTensorRank) {
     refuse(ErrorCode::kLimitExceeded, {}, tensor_name, " has rank ", shape.size(),
            "; the limit is ", limits::kTensorRank, '.');
   }
-  Size product = 1;
   for (int dim = 0; dim < shape.size(); ++dim) {
-    if (shape[dim] < kDynamic) {
-      refuse(ErrorCode::kInvalidShape, {dim}, tensor_name, " dim ", dim, " has size ", shape[dim],
-             ". A size is 0 or more, or -1 if it is known only at run time.");
-    }
-    if (shape[dim] > 1 && __builtin_mul_overflow(product, shape[dim], &product)) {
-      refuse(ErrorCode::kLimitExceeded, {}, "The sizes of ", tensor_name, ", ", shape,
-             ", multiply to more than 64 bits can hold. Use smaller sizes.");
-    }
+    if (shape[dim] >= kDynamic) continue;
+    refuse(ErrorCode::kInvalidShape, {dim}, tensor_name, " dim ", dim, " has size ", shape[dim],
+           ". A size is 0 or more, or -1 if it is known only at run time.");
+  }
+  if (!is_legal(shape)) {
+    refuse(ErrorCode::kLimitExceeded, {}, "The sizes of ", tensor_name, ", ", shape,
+           ", multiply to more than 64 bits can hold. Use smaller sizes.");
   }
 }
 

@@ -52,8 +52,10 @@ bool is_static(const Shape& shape);
 /// The number of elements, or kDynamic.
 Size element_count(const Shape& shape);
 
-/// Refuses a rank past the limit, a size below -1, and more elements than 64 bits can count.
-/// The error's path is relative to the shape.
+/// False for a rank past the limit, a size below -1, and more elements than 64 bits can count.
+bool is_legal(const Shape& shape);
+
+/// Refuses what is not legal, and says why. The error's path is relative to the shape.
 void validate_shape(const Shape& shape, std::string_view tensor_name);
 
 }  // namespace shardlens

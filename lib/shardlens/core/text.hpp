@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -67,6 +68,11 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 /// A user's word in double quotes, cut short if it would swamp the message.
 std::string in_quotes(std::string_view text);
+
+/// `a == b`, in the form that a compiler reduces to a few instructions when `b` is a literal.
+inline bool same_text(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (b.empty() || std::memcmp(a.data(), b.data(), b.size()) == 0);
+}
 
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);

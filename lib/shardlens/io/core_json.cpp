@@ -180,6 +180,14 @@ void write_mesh_dims(JsonWriter& json, const MeshDims& dims) {
 }
 
 void write_dims_mapping(JsonWriter& json, const DimsMapping& mapping) {
+  if (std::all_of(mapping.begin(), mapping.end(),
+                  [](const MeshDims& dims) { return dims.size() < 2; })) {
+    Shape indices;
+    indices.append_each(mapping,
+                        [](const MeshDims& dims) { return dims.empty() ? -1 : dims[0].index(); });
+    json.array(indices);
+    return;
+  }
   json.begin_array();
   for (const MeshDims& dims : mapping) {
     if (dims.size() > 1) {

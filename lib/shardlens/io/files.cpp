@@ -181,6 +181,14 @@ void write_file(const std::string& path, std::string_view content) {
   if (cause != 0) refuse_file_access("write", path, cause);
 }
 
+void refuse_to_overwrite(const std::string& input, const std::string& output,
+                         std::string_view flag) {
+  std::error_code missing;
+  if (!std::filesystem::equivalent(input, output, missing)) return;
+  refuse(ErrorCode::kIo, {}, flag, " would overwrite an input, ", in_quotes(input),
+         ". Name another file.");
+}
+
 int write_fully(int descriptor, std::string_view content) {
   while (!content.empty()) {
     const ssize_t count = ::write(descriptor, content.data(), content.size());

@@ -54,6 +54,10 @@ std::string read_text_file(const std::string& path);
 /// A symbolic link is followed, and a device or a pipe is simply written to.
 void write_file(const std::string& path, std::string_view content);
 
+/// Refuses an `output`, named by `flag`, that is the same file as `input`.
+void refuse_to_overwrite(const std::string& input, const std::string& output,
+                         std::string_view flag);
+
 /// Writes to an open descriptor. Returns 0, or the `errno` that stopped it.
 int write_fully(int descriptor, std::string_view content);
 

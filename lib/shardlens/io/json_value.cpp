@@ -19,13 +19,6 @@ JsonValue JsonValue::Children::operator[](int index) const {
   return *child;
 }
 
-std::optional<JsonValue> JsonValue::find(std::string_view key) const {
-  for (const JsonValue member : members()) {
-    if (member.key() == key && !member.is_null()) return member;
-  }
-  return std::nullopt;
-}
-
 JsonValue JsonValue::at(std::string_view key) const {
   if (const auto member = find(key)) return *member;
   refuse(ErrorCode::kInvalidRequest, in_quotes(key), " is missing",

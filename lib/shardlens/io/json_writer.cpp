@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "shardlens/io/utf8.hpp"
@@ -9,19 +10,18 @@
 namespace shardlens {
 namespace {
 
-constexpr auto kPlainInJson = [] {
-  std::array<bool, 256> plain{};
-  for (std::size_t c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
-  return plain;
-}();
+/// Looks at every byte, with no early exit, so that the compiler can take many at a time.
+bool is_plain_in_json(std::string_view text) {
+  unsigned char special = 0;
+  for (const char c : text) {
+    special |= static_cast<unsigned char>(static_cast<unsigned char>(c - ' ') > '~' - ' ') |
+               static_cast<unsigned char>(c == '"') | static_cast<unsigned char>(c == '\\');
+  }
+  return special == 0;
+}
 
-void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
+void append_json_escaped(std::string& out, std::string_view text) {
   for (std::size_t at = 0; at < text.size();) {
-    const std::size_t begin = at;
-    while (at < text.size() && kPlainInJson[static_cast<unsigned char>(text[at])]) ++at;
-    out.append(text.data() + begin, at - begin);
-    if (at == text.size()) break;
     const char32_t c = next_code_point(text, at);
     if (is_control(c)) {
       append_escaped_control(out, c);
@@ -30,7 +30,6 @@ void append_json_string(std::string& out, std::string_view text) {
       append_utf8(out, c);
     }
   }
-  out += '"';
 }
 
 bool is_flat_object(JsonValue object) {
@@ -53,7 +52,13 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 
 JsonWriter& JsonWriter::value(std::string_view text) {
   separate();
-  append_json_string(out_, text);
+  out_ += '"';
+  if (is_plain_in_json(text)) {
+    out_ += text;
+  } else {
+    append_json_escaped(out_, text);
+  }
+  out_ += '"';
   return *this;
 }
 
@@ -77,6 +82,25 @@ JsonWriter& JsonWriter::value(JsonValue parsed) {
   open('{', is_flat_object(parsed));
   for (const JsonValue child : parsed.members()) member(child.key(), child);
   return end_object();
+}
+
+JsonWriter& JsonWriter::array(const Shape& sizes) {
+  constexpr int kMostSizes = 8;
+  constexpr std::size_t kLongestSize = 21;
+  if (layout_ != JsonLayout::kCompact || sizes.empty() || sizes.size() > kMostSizes) {
+    return array<Shape>(sizes);
+  }
+  separate();
+  std::array<char, kMostSizes * kLongestSize + 1> piece;
+  char* end = piece.data();
+  for (const Size size : sizes) {
+    *end++ = ',';
+    end = std::to_chars(end, end + kLongestSize - 1, size).ptr;
+  }
+  piece[0] = '[';
+  *end++ = ']';
+  out_.append(piece.data(), static_cast<std::size_t>(end - piece.data()));
+  return *this;
 }
 
 JsonWriter& JsonWriter::literal(std::string_view text) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
+#include "shardlens/core/shape.hpp"
 #include "shardlens/core/text.hpp"
 #include "shardlens/io/json_value.hpp"
 
@@ -30,6 +33,17 @@ class JsonWriter {
   JsonWriter& begin_array() { return open('[', false); }
   JsonWriter& end_array() { return close(']'); }
   JsonWriter& key(std::string_view name);
+  /// A literal needs no escapes, and goes out with its punctuation in one piece.
+  template <std::size_t N>
+  JsonWriter& key(const char (&name)[N]) {  // NOLINT(modernize-avoid-c-arrays)
+    if (layout_ != JsonLayout::kCompact) return key(std::string_view(name, N - 1));
+    std::array<char, N + 3> piece{',', '"'};
+    std::memcpy(&piece[2], name, N - 1);
+    std::memcpy(&piece[N + 1], "\":", 2);
+    const std::size_t skipped = std::exchange(needs_comma_, false) ? 0 : 1;
+    out_.append(piece.data() + skipped, piece.size() - skipped);
+    return *this;
+  }
 
   JsonWriter& null() { return literal("null"); }
   JsonWriter& value(std::string_view text);
@@ -48,8 +62,8 @@ class JsonWriter {
   /// A copy of a parsed value. An object that holds no other stays on one line.
   JsonWriter& value(JsonValue parsed);
 
-  template <typename Value>
-  JsonWriter& member(std::string_view name, const Value& content) {
+  template <typename Key, typename Value>
+  JsonWriter& member(const Key& name, const Value& content) {
     return key(name).value(content);
   }
   /// An array of anything that `value` takes.
@@ -59,6 +73,8 @@ class JsonWriter {
     for (const auto& item : items) value(item);
     return end_array();
   }
+  /// Shapes and their like are most of a result, so they too go out in one piece.
+  JsonWriter& array(const Shape& sizes);
 
  private:
   struct Container {

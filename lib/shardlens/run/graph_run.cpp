@@ -63,11 +63,7 @@ ShardedModel load_and_shard(const GraphRun& run, const Console& console) {
 
 void check_html_overwrites_no_input(const GraphRun& run) {
   for (const auto& input : {run.model, run.plan}) {
-    std::error_code missing;
-    if (input && run.html && std::filesystem::equivalent(*input, *run.html, missing)) {
-      refuse(ErrorCode::kInvalidRequest, {}, "--html would overwrite ", in_quotes(*input),
-             ". Give it a file of its own.");
-    }
+    if (input && run.html) refuse_to_overwrite(*input, *run.html, "--html");
   }
 }
 

@@ -15,7 +15,7 @@ Inference::Inference(JsonValue document, const InferOptions& options)
       notation_(options.notation),
       request_(read_unplaced_request(document)),
       matrix_(read_device_matrix(document, request_)),
-      answer_(matrix_ ? matrix_->answer : infer(request_, options.rules)) {
+      answer_(matrix_ ? Answer(matrix_->answer) : infer(request_, options.rules)) {
   if (matrix_ && options.rules == RuleSet::kPaddle) {
     document.at("devices").refuse(
         ErrorCode::kUnsupported,

@@ -25,6 +25,7 @@ class Inference {
   Inference(JsonValue document, const InferOptions& options);
 
   [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] const Answer& answer() const { return answer_; }
   [[nodiscard]] const Layouts& layouts() const { return answer_.layouts; }
   [[nodiscard]] const Mesh& mesh() const { return request_.mesh; }
 

@@ -1,7 +1,5 @@
 #include "shardlens/run/show.hpp"
 
-#include <filesystem>
-
 #include "shardlens/core/holding.hpp"
 #include "shardlens/io/core_json.hpp"
 #include "shardlens/io/files.hpp"
@@ -10,6 +8,7 @@
 #include "shardlens/render/scene_svg.hpp"
 #include "shardlens/render/scene_text.hpp"
 #include "shardlens/run/batch.hpp"
+#include "shardlens/run/inference.hpp"
 
 namespace shardlens {
 namespace {
@@ -37,8 +36,8 @@ Scene read_scene(JsonValue document, const ShowSettings& settings) {
   if (is_lone_tensors(document)) {
     scene = read_lone_tensors(document);
   } else {
-    const Request request = read_request(document);
-    scene = scene_of(request, infer(request, settings.rules));
+    const Inference inference(document, {.rules = settings.rules});
+    scene = scene_of(inference.request(), inference.answer());
   }
   scene.name = name_in(document);
   if (settings.device) scene.device = device_with_id(*settings.device, scene.mesh);
@@ -53,22 +52,14 @@ void reply_with_scene(Reply& reply, const Scene& scene, int width) {
   }
 }
 
-void refuse_svg_over_input(const std::string& svg_path, const BatchInput& input) {
-  for (const Source& source : input.document ? std::vector<Source>() : find_sources(input.paths)) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(source.path, svg_path, missing)) {
-      refuse(ErrorCode::kIo, {}, "--svg ", in_quotes(svg_path),
-             " would overwrite an input. Name another file.");
-    }
-  }
-}
-
 Status show_with_svg(BatchInput input, Console console, const ShowSettings& settings) {
   const bool printed = settings.svg_path == "-";
   if (printed) {
     console.format = Format::kText;
-  } else {
-    refuse_svg_over_input(*settings.svg_path, input);
+  } else if (!input.document) {
+    for (const Source& source : find_sources(input.paths)) {
+      refuse_to_overwrite(source.path, *settings.svg_path, "--svg");
+    }
   }
   // One job keeps the scenes in order.
   input.jobs = 1;
