@@ -113,6 +113,14 @@ class ProcessTest(unittest.TestCase):
         self.assertEqual((root.get("tests"), root.get("failures")), ("2", "1"))
         self.assertEqual(root.find(".//testcase[failure]").get("name"), '<a "&\\u001b>')
 
+    def test_a_report_never_overwrites_a_request(self):
+        request = self.folder / "request.json"
+        text = json.dumps({**REQUEST, "expect": {}})
+        request.write_text(text)
+        for command, flag in [("check", "--junit"), ("show", "--svg")]:
+            self.assertIn("would overwrite", run(command, request, flag, request).stderr)
+            self.assertEqual(request.read_text(), text)
+
     def test_bad_usage_exits_2_and_says_what_is_wrong(self):
         for arguments, words in [
             ("", "subcommand is missing"),

@@ -14,11 +14,21 @@ namespace {
 /// that waits for its answer would otherwise wait for ever.
 constexpr int kUnfinishedLineMilliseconds = 1000;
 
-constexpr auto kShapesDocument = [] {
-  std::array<bool, 256> table{};
-  for (const char c : std::string_view("{}[]\"/\n")) table[static_cast<unsigned char>(c)] = true;
-  return table;
-}();
+using ByteSet = std::array<bool, 256>;
+
+constexpr ByteSet byte_set(std::string_view members) {
+  ByteSet set{};
+  for (const char c : members) set[static_cast<unsigned char>(c)] = true;
+  return set;
+}
+
+constexpr ByteSet kShapesDocument = byte_set("{}[]\"/\n");
+constexpr ByteSet kShapesString = byte_set("\"\\\n");
+
+std::size_t end_of_ordinary(std::string_view text, std::size_t at, const ByteSet& special) {
+  while (at < text.size() && !special[static_cast<unsigned char>(text[at])]) ++at;
+  return at;
+}
 
 bool is_one_of(int c, std::string_view characters) {
   return c > 0 && characters.find(static_cast<char>(c)) != std::string_view::npos;
@@ -149,6 +159,7 @@ std::size_t DocumentStream::end_of_blanks(std::size_t at, bool across_lines) {
 
 std::size_t DocumentStream::end_of_string(std::size_t at, Scan& scan) {
   for (++at;; ++at) {
+    at = end_of_ordinary(rest_, at, kShapesString);
     const int c = peek(at);
     if (c == '"') return at + 1;
     if (c == '\\' && (peek(at + 1) == '"' || peek(at + 1) == '\\')) ++at;
@@ -167,7 +178,7 @@ std::size_t DocumentStream::end_of_document() {
     return at;
   }
   for (std::size_t at = 0;;) {
-    while (at < rest_.size() && !kShapesDocument[static_cast<unsigned char>(rest_[at])]) ++at;
+    at = end_of_ordinary(rest_, at, kShapesDocument);
     std::optional<std::size_t> end;
     switch (const int c = peek(at)) {
       case kNoByte: return scan.restart.value_or(at);

@@ -163,7 +163,7 @@ inline JsonValue::Children JsonValue::items() const { return {*tape_, as(JsonTyp
 inline JsonValue::Children JsonValue::members() const { return {*tape_, as(JsonType::kObject)}; }
 
 // Inline, so that a literal key is compared as a word or two.
-inline std::optional<JsonValue> JsonValue::find(std::string_view key) const {
+[[gnu::always_inline]] inline std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   for (const JsonValue member : members()) {
     if (same_text(member.key(), key) && !member.is_null()) return member;
   }

@@ -102,7 +102,8 @@ constexpr OperatorSpec kScatters[] = {
      .tensors = "arr, indices, values -> out",
      .attributes = "axis:int, reduce=assign, include_self=true",
      .describe = put_along_axis,
-     .examples = "[a,b] int64[a,c] [a,c] axis=1 | [2a,b,c] int64[a,d,c] [a,d,c] axis=1 reduce=(add)",
+     .examples =
+         "[a,b] int64[a,c] [a,c] axis=1 | [2a,b,c] int64[a,d,c] [a,d,c] axis=1 reduce=(add)",
      .gradient = "arr, indices, values, out, out_grad -> arr_grad, values_grad"},
 };
 

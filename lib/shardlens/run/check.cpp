@@ -106,6 +106,11 @@ Status run_check(BatchInput input, const CheckOptions& options, const Console& c
     refuse(ErrorCode::kInvalidRequest, {},
            "--wording needs --update. Wording is compared wherever a golden file holds it.");
   }
+  if (options.junit && !input.document) {
+    for (const Source& source : find_sources(input.paths)) {
+      refuse_to_overwrite(source.path, *options.junit, "--junit");
+    }
+  }
   input.takes_graphs = true;
   input.takes_reshards = false;
   CheckReport report(options, console);
