@@ -35,9 +35,9 @@ TEST_CASE("An MLP split by columns and rows has one all-reduce", "[graph]") {
   CHECK(collectives_in(sharded) == "all_reduce tp y 384");
   CHECK(layout_in(sharded, "a") == "[dp, tp]");
   CHECK(layout_in(sharded, "y") == "[dp, -1]");
-  CHECK(sharded.totals.parameter_bytes == 2 * 16 * 8 * 4);
+  CHECK(sharded.totals.parameter_bytes == Size{2} * 16 * 8 * 4);
   // At the last matmul: a, and y before and after its reduction.
-  CHECK(sharded.totals.peak_activation_bytes == (4 * 8 + 2 * 4 * 16) * 4);
+  CHECK(sharded.totals.peak_activation_bytes == Size{4 * 8 + 2 * 4 * 16} * 4);
   CHECK(sharded.warnings.empty());
 
   const Collective& reduce = sharded.collectives.front();

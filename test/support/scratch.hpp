@@ -25,7 +25,7 @@ class ScratchFolder {
   [[nodiscard]] const std::string& root() const { return root_; }
   [[nodiscard]] std::string path(std::string_view name) const { return cat(root_, '/', name); }
   /// Returns the file's path.
-  std::string write(std::string_view name, std::string_view content) {
+  std::string write(std::string_view name, std::string_view content) const {
     std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
     write_file(path(name), content);
     return path(name);

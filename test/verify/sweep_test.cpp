@@ -170,9 +170,10 @@ TEST_CASE("every answer of every operator is sound", "[verify][sweep]") {
       if (!first_complaint)
         first_complaint = complaint_about(answer, answer.layouts, {settings.seed});
     });
-    CHECK(first_complaint.value_or("") == "");
+    INFO(first_complaint.value_or(""));
+    CHECK_FALSE(first_complaint.has_value());
   }
-  CHECK(verified > 10 * length(all_operators()));
+  CHECK(verified > Size{10} * length(all_operators()));
 }
 
 }  // namespace shardlens::testing

@@ -41,7 +41,7 @@ class Call {
   /// The attributes that were given, under their main names and with their declared types.
   [[nodiscard]] const Attributes& attributes() const { return attributes_; }
   /// The given value, else the default, else null.
-  [[nodiscard]] const AttributeValue* find(std::string_view name) const {
+  [[nodiscard, gnu::always_inline]] const AttributeValue* find(std::string_view name) const {
     // Inline, so that a literal name is compared as a word or two.
     for (const Attribute& attribute : attributes_) {
       if (same_text(attribute.name, name)) return &attribute.value;
@@ -94,7 +94,7 @@ class Call {
 
  private:
   template <typename T>
-  [[nodiscard]] const T& get(std::string_view name) const {
+  [[nodiscard, gnu::always_inline]] const T& get(std::string_view name) const {
     const AttributeValue* value = find(name);
     if (value == nullptr) refuse_absent(name);
     return std::get<T>(*value);

@@ -68,54 +68,60 @@ bool MinSum::find_neighbours(Variable variable, int most, Scope& scope) {
   return true;
 }
 
+int MinSum::Table::stride_of(Variable variable) const {
+  for (const Axis& axis : axes) {
+    if (axis.variable == variable) return axis.stride;
+  }
+  return 0;
+}
+
+/// Where a table keeps each combination of the values of `scope`, the last varying fastest.
+void MinSum::find_offsets(const Table& table, const Scope& scope, std::span<int> offsets) const {
+  offsets[0] = 0;
+  int done = 1;
+  for (int i = scope.size() - 1; i >= 0; --i) {
+    const int stride = table.stride_of(scope[i]);
+    const int values = size_of(scope[i]);
+    for (int value = 1; value < values; ++value) {
+      for (int at = 0; at < done; ++at) offsets[value * done + at] = offsets[at] + value * stride;
+    }
+    done *= values;
+  }
+}
+
 void MinSum::eliminate(Variable variable, const Scope& scope) {
   Node& node = nodes_[variable];
-  const int values = size_of(variable);
-  int combinations = 1;
-  for (const Variable other : scope) combinations *= size_of(other);
+  std::size_t combinations = 1;
+  for (const Variable other : scope) combinations *= nodes_[other].costs.size();
 
-  // One row for each combination of the neighbours, with a column for each value.
-  Costs sums;
-  sums.reserve(static_cast<std::size_t>(combinations) * node.costs.size());
-  for (int row = 0; row < combinations; ++row) {
-    sums.insert(sums.end(), node.costs.begin(), node.costs.end());
-  }
+  // A row for each value and a column for each combination of the neighbours: the long way round.
+  sums_.clear();
+  for (const double cost : node.costs) sums_.insert(sums_.end(), combinations, cost);
+  offsets_.resize(combinations);
   for (const int id : node.tables) {
-    const Table& table = tables_[id];
-    const auto stride_of = [&](Variable wanted) {
-      for (const Axis& axis : table.axes) {
-        if (axis.variable == wanted) return axis.stride;
-      }
-      return 0;
-    };
-    SmallVector<int, 6> strides;
-    for (const Variable other : scope) strides.push_back(stride_of(other));
-    SmallVector<int, 6> digits(scope.size());
-    const int own_stride = stride_of(variable);
-    const double* from = table.costs.data();
-    double* to = sums.data();
-    for (int row = 0; row < combinations; ++row) {
-      for (int value = 0, at = 0; value < values; ++value, at += own_stride) *to++ += from[at];
-      for (int i = scope.size() - 1; i >= 0; --i) {
-        if (++digits[i] < size_of(scope[i])) {
-          from += strides[i];
-          break;
-        }
-        from -= static_cast<std::ptrdiff_t>(strides[i]) * (digits[i] - 1);
-        digits[i] = 0;
-      }
+    Table& table = tables_[id];
+    find_offsets(table, scope, offsets_);
+    const std::ptrdiff_t stride = table.stride_of(variable);
+    double* sum = sums_.data();
+    for (int value = 0; value < size_of(variable); ++value) {
+      const double* costs = table.costs.data() + value * stride;
+      for (const int offset : offsets_) *sum++ += costs[offset];
     }
-    tables_[id].costs = Costs();
+    table.costs = Costs();
   }
 
   decisions_.push_back({variable, scope, choices_.size()});
-  Costs least(static_cast<std::size_t>(combinations));
-  auto row = sums.begin();
-  for (double& cost : least) {
-    const auto best = std::min_element(row, row + values);
-    cost = *best;
-    choices_.push_back(static_cast<int>(best - row));
-    row += values;
+  choices_.resize(choices_.size() + combinations);
+  const std::span<int> choices = std::span(choices_).last(combinations);
+  Costs least(sums_.data(), sums_.data() + combinations);
+  for (int value = 1; value < size_of(variable); ++value) {
+    const double* row = sums_.data() + value * combinations;
+    for (std::size_t column = 0; column < combinations; ++column) {
+      if (row[column] < least[column]) {
+        least[column] = row[column];
+        choices[column] = value;
+      }
+    }
   }
   // Only differences matter, and small numbers keep the smallest of them exact.
   const double floor = *std::min_element(least.begin(), least.end());

@@ -37,6 +37,9 @@ class MinSum {
     SmallVector<Axis, 3> axes;
     /// Empty once it has been merged into another.
     Costs costs;
+
+    /// 0 for a variable that it does not depend on.
+    [[nodiscard]] int stride_of(Variable variable) const;
   };
   struct Node {
     Costs costs;
@@ -53,6 +56,7 @@ class MinSum {
   [[nodiscard]] int size_of(Variable variable) const { return length(nodes_[variable].costs); }
   void add_table(const Scope& scope, Costs costs);
   bool find_neighbours(Variable variable, int most, Scope& scope);
+  void find_offsets(const Table& table, const Scope& scope, std::span<int> offsets) const;
   void eliminate(Variable variable, const Scope& scope);
   void eliminate_thin(int most_neighbours, std::vector<Variable> queue);
   void hold(Variable variable);
@@ -62,6 +66,9 @@ class MinSum {
   std::vector<Decision> decisions_;
   std::vector<int> choices_;
   std::vector<bool> queued_;
+  /// Scratch space of `eliminate`.
+  Costs sums_;
+  std::vector<int> offsets_;
 };
 
 }  // namespace shardlens

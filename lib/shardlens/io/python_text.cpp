@@ -16,7 +16,7 @@ void PythonText::expect(char symbol) {
   if (!take(symbol)) refuse_expected(cat('"', symbol, '"'));
 }
 
-void PythonText::expect_end() {
+void PythonText::expect_end() const {
   if (!at_end()) refuse_expected("nothing more");
 }
 

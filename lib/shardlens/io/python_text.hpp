@@ -18,7 +18,7 @@ class PythonText {
   /// Whether `symbol` is next, in which case it is consumed.
   bool take(char symbol);
   void expect(char symbol);
-  void expect_end();
+  void expect_end() const;
   [[nodiscard]] bool at_end() const { return trim(rest_).empty(); }
   [[nodiscard]] bool at_string() const;
 

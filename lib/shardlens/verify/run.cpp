@@ -147,7 +147,7 @@ DeviceRun execute(const ForwardView& view, const Call& forward, const Mesh& mesh
       run.outputs[i]->push_back(std::move(*outputs[i]));
     }
   }
-  if (auto example = execution.check_saved_outputs(layouts)) return {{}, std::move(*example)};
+  if (auto example = execution.check_saved_outputs(layouts)) return {{}, std::move(example)};
   return run;
 }
 

@@ -32,7 +32,7 @@ Shape checked_shape(const Integers& sizes);
 /// An input of `carry`, and for each of its dims the output dim that it becomes, or -1.
 /// A short list leaves the rest at -1.
 struct Carried {
-  Value value = nullptr;
+  ImportedValue* value = nullptr;
   Integers to;
 };
 
