@@ -55,6 +55,14 @@ TEST_CASE("reshape copies 0, infers -1 and counts in 64 bits", "[ops]") {
   CHECK_THAT(refusal_for("reshape 2 4 shape=4294967296,4294967296"), has_text("limit_exceeded"));
 }
 
+TEST_CASE("the trace of an empty tensor accounts for every dim", "[ops]") {
+  CHECK_THAT(explanation_for("reshape 2 4,0,6 shape=-1,6"),
+             has_text("out[0] = Flatten(InputDim(0), InputDim(1))"));
+  CHECK_THAT(explanation_for("reshape 2 [0] shape=0,5"),
+             has_text("out[1] = Split(InputDim(0), (0, 5), 1)"));
+  CHECK(layouts_for("reshape 2,2 0,6:0,1 shape=0,2,3") == "[0, 1] -> [0, 1, -1]");
+}
+
 TEST_CASE("a run-time size stays split only where no division is needed", "[ops]") {
   CHECK(layouts_for("reshape 2,3 [-1,12,64]:0,1,-1 shape=0,768") == "[0, 1, -1] -> [0, 1]");
   CHECK(layouts_for("reshape 2 [-1,6]:0,-1 shape=-1,6") == "[0, -1] -> [0, -1]");

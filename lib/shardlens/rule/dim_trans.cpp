@@ -42,6 +42,8 @@ class ReshapeMatcher {
     int ins = 1;
     int outs = 1;
     if (have == want) {
+      // Past a 0 the counts no longer have to agree, so it belongs with whatever is left over.
+      if (have == 0) return false;
       const int dim = nth(out_, 0);
       if (have == kDynamic && (dim == inferred_ || dim != nth(in_, 0))) return false;
     } else if (have == 1) {
