@@ -24,6 +24,15 @@ std::string help_footer(std::string_view examples) {
   return footer;
 }
 
+/// The examples are not CLI11's footer, which newer versions reflow, breaking the commands.
+std::string help_with_examples(const CLI::App& program) {
+  std::string_view examples = kProgramExamples;
+  for (const CommandEntry& entry : all_commands()) {
+    if (program.got_subcommand(std::string(entry.info.name))) examples = entry.info.examples;
+  }
+  return cat(trim(program.help()), "\n\n", help_footer(examples), '\n');
+}
+
 void add_to_parser(CLI::App& parser, const Options::Option& option) {
   using Kind = Options::Option::Kind;
   if (option.kind == Kind::kSwitch) {
@@ -50,7 +59,6 @@ void add_to_parser(CLI::App& parser, const Options::Option& option) {
 void add_subcommand(CLI::App& program, const CommandEntry& entry, Invocation& invocation) {
   CLI::App* parser =
       program.add_subcommand(std::string(entry.info.name), std::string(entry.info.summary));
-  parser->footer(help_footer(entry.info.examples));
   parser->callback([&] { invocation.command = entry.command.get(); });
   Options options;
   entry.command->declare(options);
@@ -89,7 +97,6 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
   CLI::App program("shardlens: how tensors are sharded, why, and at what cost", "shardlens");
   program.get_formatter()->column_width(28);
   program.set_version_flag("--version", cat("shardlens ", version()));
-  program.footer(help_footer(kProgramExamples));
   program.require_subcommand(0, 1);
   std::sort(all_commands().begin(), all_commands().end(),
             [](const auto& a, const auto& b) { return a.info.name < b.info.name; });
@@ -100,8 +107,7 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     std::reverse(arguments.begin(), arguments.end());
     program.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    // Some versions of CLI11 end it with a newline, and some do not.
-    return {.text = cat(trim(program.help()), '\n')};
+    return {.text = help_with_examples(program)};
   } catch (const CLI::CallForVersion& version_line) {
     return {.text = cat(version_line.what(), '\n')};
   } catch (const CLI::ExtrasError&) {

@@ -139,7 +139,7 @@ class ProcessTest(unittest.TestCase):
 
     def test_every_help_has_an_example(self):
         self.assertRegex(run("--version").stdout, r"^shardlens \d+\.\d+\.\d+\n$")
-        listing = run("--help").stdout.split("Subcommands:")[-1].split("\n\n")[0]
+        listing = run("--help").stdout.lower().split("subcommands:")[1].split("\n\n")[0]
         for name in (line.split()[0] for line in listing.strip().splitlines()):
             with self.subTest(name):
                 self.assertIn(f"Examples:\n  shardlens {name}", run(name, "--help").stdout)

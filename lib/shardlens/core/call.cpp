@@ -130,12 +130,14 @@ Axes Call::axes(std::string_view name, int rank) const {
 }
 
 int Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
-  const std::string& given = text(name);
-  int position = 0;
-  for (const std::string_view known : choices) {
-    if (same_text(given, known) || equal_ignoring_case(given, known)) return position;
-    ++position;
+  const std::string_view given = text(name);
+  const auto* found = choices.begin();
+  while (found != choices.end() && !same_text(given, *found)) ++found;
+  if (found == choices.end()) {
+    found = std::find_if(choices.begin(), choices.end(),
+                         [&](std::string_view known) { return equal_ignoring_case(given, known); });
   }
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
   refuse_attribute(name, "it must be one of ", join(choices), '.', did_you_mean(given, choices));
 }
 

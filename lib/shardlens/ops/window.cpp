@@ -40,11 +40,13 @@ Window::Window(const Call& call, int spatial_rank)
     call.refuse_attribute("paddings", "it must be ", spatial_rank, " sizes, or ", 2 * spatial_rank,
                           " for before and after each spatial dim, none negative.");
   }
-  for (int i = 0; i < spatial_rank; ++i) {
-    const bool paired = count == 2 * spatial_rank;
-    const Size before = paddings[paired ? 2 * i : i % count];
-    const Size after = paired ? paddings[2 * i + 1] : before;
-    padded_.push_back(padding_ == Padding::kExplicit ? checked_add(before, after) : 0);
+  padded_.resize(spatial_rank);
+  if (padding_ != Padding::kExplicit) return;
+  const int per_dim = count / spatial_rank;
+  const Size* sides = paddings.data();
+  for (Size& padded : padded_) {
+    padded = checked_add(sides[0], sides[per_dim == 2 ? 1 : 0]);
+    sides += per_dim;
   }
 }
 
