@@ -26,19 +26,6 @@ struct StageProfile {
   Size shared = 0;
 };
 
-bool waits_for_backward(const Program& program, const Allocation& allocation) {
-  return allocation.keeper != Keeper::kStep &&
-         program.instructions[allocation.first].phase == Phase::kForward &&
-         program.instructions[allocation.last].phase != Phase::kForward;
-}
-
-/// Gathered parameters and constants serve every micro-batch.
-bool is_shared_by_micro_batches(const Program& program, const Allocation& allocation) {
-  return allocation.kind == MemoryKind::kGathered ||
-         (allocation.copy != kNoCopy &&
-          program.tensors[program.copies[allocation.copy].tensor].constant);
-}
-
 /// How many of an allocation of its own a device has at its peak.
 Size count_at_peak(const Program& program, const PipelineShape& pipeline,
                    const Allocation& allocation, const DevicePeak& peak) {
@@ -170,6 +157,18 @@ class PeakFinder {
 };
 
 }  // namespace
+
+bool waits_for_backward(const Program& program, const Allocation& allocation) {
+  return allocation.keeper != Keeper::kStep &&
+         program.instructions[allocation.first].phase == Phase::kForward &&
+         program.instructions[allocation.last].phase != Phase::kForward;
+}
+
+bool is_shared_by_micro_batches(const Program& program, const Allocation& allocation) {
+  return allocation.kind == MemoryKind::kGathered ||
+         (allocation.copy != kNoCopy &&
+          program.tensors[program.copies[allocation.copy].tensor].constant);
+}
 
 StepMemory measure_step_memory(const Program& program) { return PeakFinder(program).run(); }
 

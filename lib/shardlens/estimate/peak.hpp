@@ -28,6 +28,11 @@ struct StepMemory {
   [[nodiscard]] Size peak_bytes() const { return devices[fullest].bytes; }
 };
 
+/// A forward pass makes it, and it is still there when that pass is over.
+bool waits_for_backward(const Program& program, const Allocation& allocation);
+/// Gathered parameters and constants serve every micro-batch.
+bool is_shared_by_micro_batches(const Program& program, const Allocation& allocation);
+
 /// Plays the schedule of a program whose model has `train`. Takes time in proportion to the
 /// program, however many micro-batches there are.
 StepMemory measure_step_memory(const Program& program);
