@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "common_options.hpp"
+#include "emit_option.hpp"
 #include "option_values.hpp"
 #include "shardlens/run/comparison.hpp"
 #include "terminal.hpp"
@@ -42,6 +43,7 @@ class GraphCommand : public Command {
         .add_option("--max-growth", max_growth_,
                     "With --against, fail if bytes, FLOPs, memory or time grow by more: 5%")
         ->type_name("N%");
+    declare_emit(parser, run_.emit);
     parser.add_flag("--backward", run_.backward, "Add the gradient pass");
     parser.add_flag(
         "--train", run_.plan_flags.train,

@@ -15,6 +15,7 @@
 #include "shardlens/render/html_report.hpp"
 #include "shardlens/render/model_listing_text.hpp"
 #include "shardlens/run/comparison.hpp"
+#include "shardlens/run/emission.hpp"
 #include "shardlens/run/planning.hpp"
 #include "shardlens/run/report_file.hpp"
 
@@ -80,10 +81,14 @@ GraphQuestions questions_of(const GraphRun& run, const GraphAccount& account,
   return questions;
 }
 
+bool asks_about_program(const GraphRun& run) {
+  return run.html || run.trace || run.max_bytes || run.max_memory || !run.why.empty() ||
+         !run.tensors.empty() || run.observed || run.eager || run.program || run.by_module ||
+         run.why_memory;
+}
+
 void print_model_listing(const GraphRun& run, const Console& console) {
-  if (run.html || run.trace || run.max_bytes || run.max_memory || !run.why.empty() ||
-      !run.tensors.empty() || run.observed || run.eager || run.program || run.strict ||
-      run.by_module || run.why_memory) {
+  if (asks_about_program(run) || run.strict) {
     refuse(ErrorCode::kInvalidRequest, {},
            "--list lays nothing out, so it goes with no flag but those of a plan and --format.");
   }
@@ -103,9 +108,26 @@ Program program_in_file(LoadedModel loaded, const PlannerOptions& options,
   }
 }
 
+Status run_emission(const GraphRun& run, EmitTarget target, const Console& console) {
+  if (asks_about_program(run) || run.against || run.max_growth || run.list ||
+      console.format == Format::kMarkdown) {
+    refuse(ErrorCode::kInvalidRequest, {}, "--emit prints only code, so it goes with no flag but ",
+           "those of a plan, --strict and --format json.");
+  }
+  LoadedModel loaded = load_model(*run.model, run.plan, run.plan_flags);
+  loaded.options.backward = loaded.options.backward || run.backward;
+  const Program program = program_in_file(std::move(loaded), {}, *run.model);
+  if (print_emitted(target, program, console) || !run.strict) return Status::kOk;
+  if (console.format == Format::kText) {
+    console.err(cat("--strict: ", name_of(target), " cannot express all of this plan.\n"));
+  }
+  return Status::kFailed;
+}
+
 }  // namespace
 
 Status run_graph(const GraphRun& run, const Console& console) {
+  if (run.emit) return run_emission(run, *run.emit, console);
   if (run.against) return run_comparison(run, console);
   if (run.max_growth || console.format == Format::kMarkdown) {
     refuse(ErrorCode::kInvalidRequest, {}, run.max_growth ? "--max-growth" : "--format markdown",

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "shardlens/emit/emit.hpp"
 #include "shardlens/formats/plan_stack.hpp"
 #include "shardlens/render/graph_page.hpp"
 #include "shardlens/run/console.hpp"
@@ -18,6 +19,7 @@ struct GraphRun {
   std::optional<std::string> against;
   /// As a share: 0.05 for 5%.
   std::optional<double> max_growth;
+  std::optional<EmitTarget> emit;
   bool backward = false;
   bool list = false;
   bool all = false;
