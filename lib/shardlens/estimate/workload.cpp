@@ -6,9 +6,6 @@
 namespace shardlens {
 namespace {
 
-/// The collective reads and writes each byte, and so does FSDP's copy to or from its buffer.
-constexpr double kFsdpPassesOverMemory = 4;
-
 class WorkloadBuilder {
  public:
   explicit WorkloadBuilder(const Program& program)
@@ -119,26 +116,39 @@ class WorkloadBuilder {
                     op.signature->forward != nullptr);
   }
 
-  [[nodiscard]] bool overlaps(const Collective& collective, bool moves_weights) const {
+  [[nodiscard]] bool overlaps(const Collective& collective, bool of_weights) const {
     const auto is_listed = [&](Role role) {
       return std::find(train_.overlap.begin(), train_.overlap.end(), role) != train_.overlap.end();
     };
     return std::all_of(collective.mesh_dims.begin(), collective.mesh_dims.end(), [&](MeshDim dim) {
       const SmallVector<Role, 2> roles = program_.roles.of(dim);
       return std::any_of(roles.begin(), roles.end(), [&](Role role) {
-        return is_listed(role) && (moves_weights || role != Role::kFsdp);
+        return is_listed(role) && (of_weights || role != Role::kFsdp);
       });
     });
   }
 
+  /// Replicas agree on the loss only to report it, which frameworks do once a step.
+  [[nodiscard]] bool reports_loss(const Collective& collective) const {
+    const Instruction& instruction = program_.instruction_of(collective);
+    const MeshDimSet of_tokens =
+        program_.roles.dims({Role::kData, Role::kFsdp, Role::kContext, Role::kExpert});
+    return model_.train && instruction.phase == Phase::kForward &&
+           model_.ops[instruction.op].layer == kNoLayer &&
+           !(collective.mesh_dims.as_set() & of_tokens).empty() &&
+           std::all_of(instruction.outputs.begin(), instruction.outputs.end(), [&](CopyId copy) {
+             return copy == kNoCopy ||
+                    element_count(model_.tensors[program_.copies[copy].tensor].shape) == 1;
+           });
+  }
+
   void add_traffic(Segment& segment, const Collective& collective) {
     const Instruction& instruction = program_.instruction_of(collective);
-    const TensorId of = model_.tensors[collective.tensor].gradient_of;
-    const bool moves_weights = instruction.phase == Phase::kOptimizer ||
-                               program_.tensors[of == kNoTensor ? collective.tensor : of].weight;
+    const bool of_weights = moves_weights(program_, collective);
+    const bool is_report = reports_loss(collective);
     const Segment::Traffic added{{collective.kind, collective.mesh_dims},
-                                 overlaps(collective, moves_weights),
-                                 is_once_a_step(instruction)};
+                                 overlaps(collective, of_weights),
+                                 is_report || is_once_a_step(instruction)};
     auto* traffic =
         std::find_if(segment.traffic.begin(), segment.traffic.end(), [&](const auto& each) {
           return each.sending.kind == collective.kind &&
@@ -146,17 +156,18 @@ class WorkloadBuilder {
                  each.overlaps == added.overlaps && each.once_a_step == added.once_a_step;
         });
     if (traffic == segment.traffic.end()) traffic = &segment.traffic.emplace_back(added);
-    const double times =
-        added.once_a_step ? static_cast<double>(instruction.times) : times_in_turn(instruction);
+    const double times = is_report           ? 1
+                         : added.once_a_step ? static_cast<double>(instruction.times)
+                                             : times_in_turn(instruction);
     traffic->sending.bytes += static_cast<double>(collective.bytes) * times;
     const bool is_fsdp =
         !(collective.mesh_dims.as_set() & program_.roles.dims(Role::kFsdp)).empty();
-    if (moves_weights && is_fsdp && !added.once_a_step) {
+    if (of_weights && is_fsdp && !added.once_a_step) {
       segment.work.bytes += kFsdpPassesOverMemory * static_cast<double>(collective.bytes) * times;
     }
     // Frameworks send a layer's parameters, or their gradients, as one message.
     traffic->sending.count =
-        moves_weights ? std::max(traffic->sending.count, times) : traffic->sending.count + times;
+        of_weights ? std::max(traffic->sending.count, times) : traffic->sending.count + times;
   }
 
   const Program& program_;
@@ -169,6 +180,12 @@ class WorkloadBuilder {
 };
 
 }  // namespace
+
+bool moves_weights(const Program& program, const Collective& collective) {
+  const TensorId of = program.model.tensors[collective.tensor].gradient_of;
+  return program.instruction_of(collective).phase == Phase::kOptimizer ||
+         program.tensors[of == kNoTensor ? collective.tensor : of].weight;
+}
 
 Workload workload_of(const Program& program) { return WorkloadBuilder(program).run(); }
 

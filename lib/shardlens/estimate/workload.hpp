@@ -41,4 +41,11 @@ struct Workload {
 
 Workload workload_of(const Program& program);
 
+/// Whether a collective is of parameters or their gradients, and not of activations.
+bool moves_weights(const Program& program, const Collective& collective);
+
+/// Under FSDP, each byte that is sent is also this much memory traffic: the collective reads and
+/// writes it, and so does the copy to or from its buffer.
+inline constexpr double kFsdpPassesOverMemory = 4;
+
 }  // namespace shardlens
