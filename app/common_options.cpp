@@ -1,5 +1,7 @@
 #include "common_options.hpp"
 
+#include <limits>
+
 namespace shardlens::app {
 
 void declare_batch(CLI::App& parser, BatchInput& input) {
@@ -8,9 +10,23 @@ void declare_batch(CLI::App& parser, BatchInput& input) {
       ->type_name("")
       ->expected(1, -1)
       ->allow_extra_args();
-  parser.add_option("-j,--jobs", input.jobs, "Threads to use (default: one per processor)")
+  declare_jobs(parser, input.jobs);
+}
+
+void declare_jobs(CLI::App& parser, int& jobs) {
+  parser.add_option("-j,--jobs", jobs, "Threads to use (default: one per processor)")
       ->type_name("N")
       ->transform(whole_number(0, limits::kJobs));
+}
+
+void declare_step_sizes(CLI::App& parser, PlanFlags& flags) {
+  constexpr Size kLargest = std::numeric_limits<std::int32_t>::max();
+  parser.add_option("--batch", flags.batch, "The sequences of one step, over all devices")
+      ->type_name("N")
+      ->transform(whole_number(1, kLargest));
+  parser.add_option("--sequence", flags.sequence, "Their length")
+      ->type_name("N")
+      ->transform(whole_number(1, kLargest));
 }
 
 void declare_rules(CLI::App& parser, RuleSet& rules) {

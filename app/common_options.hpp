@@ -1,6 +1,7 @@
 #pragma once
 
 #include "option_values.hpp"
+#include "shardlens/formats/plan_stack.hpp"
 #include "shardlens/formats/request_flags.hpp"
 #include "shardlens/notation/layout_notation.hpp"
 #include "shardlens/ops/infer.hpp"
@@ -10,6 +11,12 @@ namespace shardlens::app {
 
 /// `PATH...` and `--jobs`.
 void declare_batch(CLI::App& parser, BatchInput& input);
+
+/// `--jobs`
+void declare_jobs(CLI::App& parser, int& jobs);
+
+/// `--batch` and `--sequence`.
+void declare_step_sizes(CLI::App& parser, PlanFlags& flags);
 
 /// `--rules`
 void declare_rules(CLI::App& parser, RuleSet& rules);

@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "command.hpp"
 #include "common_options.hpp"
 #include "emit_option.hpp"
@@ -11,19 +9,13 @@ namespace shardlens::app {
 namespace {
 
 void declare_plan_flags(CLI::App& parser, PlanFlags& flags) {
-  constexpr Size kLargest = std::numeric_limits<std::int32_t>::max();
   parser
       .add_option("--mesh", flags.mesh,
                   "In place of the plan's: fsdp=8,tp=4. The names dp, fsdp, tp, cp, ep and pp "
                   "give roles")
       ->type_name("MESH");
-  parser.add_option("--batch", flags.batch, "The sequences of one step, over all devices")
-      ->type_name("N")
-      ->transform(whole_number(1, kLargest));
+  declare_step_sizes(parser, flags);
   declare_machine(parser, flags.machine, "Time the step on a machine");
-  parser.add_option("--sequence", flags.sequence, "Their length")
-      ->type_name("N")
-      ->transform(whole_number(1, kLargest));
 }
 
 class GraphCommand : public Command {

@@ -40,6 +40,7 @@ Console Terminal::console(Format format, bool verbose) {
     console.logger = make_logger();
   } else if (is_capable_terminal(STDERR_FILENO)) {
     console.progress = [this](std::int64_t done) { show_progress(done); };
+    console.status = [this](std::string_view text) { show_status(text); };
   }
   return console;
 }
@@ -65,8 +66,13 @@ void Terminal::show_progress(std::int64_t done) {
   // A count is of use only when requests come faster than anybody could follow them.
   constexpr std::int64_t kFewRequests = 20;
   if (done < kFewRequests || Clock::now() < next_progress_) return;
+  show_status(cat(counted(done, "request"), " done"));
+}
+
+void Terminal::show_status(std::string_view text) {
+  if (Clock::now() < next_progress_) return;
   next_progress_ = Clock::now() + std::chrono::milliseconds(100);
-  write_errors(cat(counted(done, "request"), " done\r"));
+  write_errors(cat(text, '\r'));
   progress_shown_ = true;
 }
 

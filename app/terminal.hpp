@@ -24,6 +24,7 @@ class Terminal {
   void write_results(std::string_view text);
   void write_errors(std::string_view text);
   void show_progress(std::int64_t done);
+  void show_status(std::string_view text);
   void clear_progress();
 
   Clock::time_point next_progress_ = Clock::now() + std::chrono::milliseconds(500);

@@ -116,14 +116,17 @@ StepTime time_on(const Machine& machine, const Program& program, const Totals& t
     time.tokens_per_second = static_cast<double>(batch_size(program.model, program.roles)) *
                              static_cast<double>(*length * workload.micro_batches) / time.seconds;
   }
-  const Size peak = totals.memory_bytes();
-  time.needed_bytes = checked_add(checked_add(peak, peak / kAllocatorLosesOneIn), kLibraryBytes);
+  time.needed_bytes = bytes_needed_for(totals.memory_bytes());
   time.fits = static_cast<double>(time.needed_bytes) <= machine.memory;
   if (program.model.train && !has_experts(program)) time.checked = machine.checked;
   return time;
 }
 
 }  // namespace
+
+Size bytes_needed_for(Size peak_bytes) {
+  return checked_add(checked_add(peak_bytes, peak_bytes / kAllocatorLosesOneIn), kLibraryBytes);
+}
 
 Estimate estimate_of(const Program& program) {
   Estimate estimate;

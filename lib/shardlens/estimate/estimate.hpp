@@ -67,4 +67,7 @@ struct Estimate {
 
 Estimate estimate_of(const Program& program);
 
+/// With room for the allocator and the communication library.
+Size bytes_needed_for(Size peak_bytes);
+
 }  // namespace shardlens

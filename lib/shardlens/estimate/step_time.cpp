@@ -17,7 +17,7 @@ class StepClock {
 
   TimeSplit run() {
     for (const Segment& segment : workload_.segments) add(segment);
-    play_schedule();
+    take_turns();
     double reduced = 0;
     double optimizing = 0;
     for (const Device& device : devices_) {
@@ -53,16 +53,11 @@ class StepClock {
     TimeSplit optimizing;
   };
 
-  /// Adds to `split` what is left of some collectives once `room` seconds of compute have hidden
-  /// what they can, and takes what they hid off `room`.
   void expose(const Segment& segment, bool once_a_step, double& room, TimeSplit& split) const {
     for (const Segment::Traffic& traffic : segment.traffic) {
       if (traffic.once_a_step != once_a_step) continue;
-      const double seconds = seconds_of(machine_, workload_.mesh, traffic.sending);
-      const double hidden = traffic.overlaps ? std::min(seconds, room) : 0;
-      room -= hidden;
       split.exposed[traffic.sending.mesh_dims.as_set()] +=
-          seconds - hidden * (1 - machine_.reached.overlap_loss);
+          exposed_seconds(traffic, workload_.mesh, machine_, room);
     }
   }
 
@@ -87,49 +82,15 @@ class StepClock {
     if (timeline_ != nullptr) timeline_->segments.push_back(std::move(split));
   }
 
-  /// Each turn starts once its device is free and the stage before it has handed on.
-  void play_schedule() {
-    const int stages = pipeline_.stages();
-    std::vector<std::array<double, 2>> seconds;
+  void take_turns() {
+    std::vector<TurnSeconds> by_stage;
     for (const auto& [forward, backward] : passes_) {
-      seconds.push_back({forward.total(), backward.total()});
+      by_stage.push_back({forward.total(), backward.total()});
     }
-    if (stages == 1 && timeline_ == nullptr) {
-      devices_[0].clock =
-          (seconds[0][0] + seconds[0][1]) * static_cast<double>(workload_.micro_batches);
-      return;
-    }
-    std::vector<std::array<double, 2>> ends(
-        static_cast<std::size_t>(stages * workload_.micro_batches), {kNotYet, kNotYet});
-    const auto end_of = [&](int stage, Size micro_batch, bool backward) -> double& {
-      return ends[micro_batch * stages + stage][backward ? 1 : 0];
-    };
-    const auto ready_at = [&](const StageTurn& turn) {
-      if (!turn.backward)
-        return turn.stage == 0 ? 0 : end_of(turn.stage - 1, turn.micro_batch, false);
-      const bool is_last = turn.stage == stages - 1;
-      return end_of(is_last ? turn.stage : turn.stage + 1, turn.micro_batch, !is_last);
-    };
-    std::vector<std::vector<StageTurn>> schedules;
-    for (int device = 0; device < pipeline_.devices; ++device) {
-      schedules.push_back(schedule_of(pipeline_, device, workload_.micro_batches));
-    }
-    if (timeline_ != nullptr) timeline_->turns.resize(schedules.size());
-    std::vector<std::size_t> done(schedules.size());
-    for (bool moved = true; std::exchange(moved, false);) {
-      for (int device = 0; device < pipeline_.devices; ++device) {
-        for (std::size_t& next = done[device]; next < schedules[device].size(); ++next) {
-          const StageTurn& turn = schedules[device][next];
-          if (ready_at(turn) == kNotYet) break;
-          double& clock = devices_[device].clock;
-          const double start = std::max(clock, ready_at(turn));
-          const double taken = seconds[turn.stage][turn.backward ? 1 : 0];
-          end_of(turn.stage, turn.micro_batch, turn.backward) = clock = start + taken;
-          if (timeline_ != nullptr) timeline_->turns[device].push_back({turn, start, taken});
-          moved = true;
-        }
-      }
-    }
+    const std::vector<double> ends =
+        play_schedule(pipeline_, workload_.micro_batches, by_stage, timeline_);
+    for (int device = 0; device < pipeline_.devices; ++device)
+      devices_[device].clock = ends[device];
   }
 
   const Workload& workload_;
@@ -155,6 +116,55 @@ void TimeSplit::add(const TimeSplit& other, double times) {
   for (const auto& [dims, seconds] : other.exposed) exposed[dims] += seconds * times;
   bubble += other.bubble * times;
   optimizer += other.optimizer * times;
+}
+
+double exposed_seconds(const Segment::Traffic& traffic, const Mesh& mesh, const Machine& machine,
+                       double& room) {
+  const double seconds = seconds_of(machine, mesh, traffic.sending);
+  const double hidden = traffic.overlaps ? std::min(seconds, room) : 0;
+  room -= hidden;
+  return seconds - hidden * (1 - machine.reached.overlap_loss);
+}
+
+std::vector<double> play_schedule(const PipelineShape& pipeline, Size micro_batches,
+                                  const std::vector<TurnSeconds>& by_stage, Timeline* timeline) {
+  const int stages = pipeline.stages();
+  if (stages == 1 && timeline == nullptr) {
+    return {(by_stage[0].forward + by_stage[0].backward) * static_cast<double>(micro_batches)};
+  }
+  std::vector<std::array<double, 2>> ends(static_cast<std::size_t>(stages * micro_batches),
+                                          {kNotYet, kNotYet});
+  const auto end_of = [&](int stage, Size micro_batch, bool backward) -> double& {
+    return ends[micro_batch * stages + stage][backward ? 1 : 0];
+  };
+  const auto ready_at = [&](const StageTurn& turn) {
+    if (!turn.backward)
+      return turn.stage == 0 ? 0 : end_of(turn.stage - 1, turn.micro_batch, false);
+    const bool is_last = turn.stage == stages - 1;
+    return end_of(is_last ? turn.stage : turn.stage + 1, turn.micro_batch, !is_last);
+  };
+  std::vector<std::vector<StageTurn>> schedules;
+  for (int device = 0; device < pipeline.devices; ++device) {
+    schedules.push_back(schedule_of(pipeline, device, micro_batches));
+  }
+  if (timeline != nullptr) timeline->turns.resize(schedules.size());
+  std::vector<double> clocks(schedules.size());
+  std::vector<std::size_t> done(schedules.size());
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (int device = 0; device < pipeline.devices; ++device) {
+      for (std::size_t& next = done[device]; next < schedules[device].size(); ++next) {
+        const StageTurn& turn = schedules[device][next];
+        if (ready_at(turn) == kNotYet) break;
+        const double start = std::max(clocks[device], ready_at(turn));
+        const TurnSeconds& stage = by_stage[turn.stage];
+        const double taken = turn.backward ? stage.backward : stage.forward;
+        end_of(turn.stage, turn.micro_batch, turn.backward) = clocks[device] = start + taken;
+        if (timeline != nullptr) timeline->turns[device].push_back({turn, start, taken});
+        moved = true;
+      }
+    }
+  }
+  return clocks;
 }
 
 TimeSplit time_step(const Workload& workload, const Machine& machine, Timeline* timeline) {

@@ -46,6 +46,23 @@ struct Timeline {
   std::vector<TimeSplit> segments;
 };
 
+/// What is left of a collective once `room` seconds of compute have hidden what they can. Takes
+/// what they hid off `room`.
+double exposed_seconds(const Segment::Traffic& traffic, const Mesh& mesh, const Machine& machine,
+                       double& room);
+
+/// What one stage takes for a micro-batch.
+struct TurnSeconds {
+  double forward = 0;
+  double backward = 0;
+};
+
+/// By device, when its last turn ends. Each turn starts once its device is free and the stage
+/// before it has handed on.
+std::vector<double> play_schedule(const PipelineShape& pipeline, Size micro_batches,
+                                  const std::vector<TurnSeconds>& by_stage,
+                                  Timeline* timeline = nullptr);
+
 /// The step of the device that is busy for longest. Its total is the time of the whole step.
 TimeSplit time_step(const Workload& workload, const Machine& machine, Timeline* timeline = nullptr);
 

@@ -95,23 +95,7 @@ class GraphResultWriter {
 
   void write_totals() {
     write_op_names(json_.key("unsupported"), model_, account_.unsupported);
-    const Totals& totals = account_.estimate.totals;
-    json_.key("totals").begin_object().member("bytes", totals.bytes);
-    json_.member("parameter_bytes", totals.parameter_bytes);
-    json_.member("gradient_bytes", totals.gradient_bytes);
-    json_.member("peak_activation_bytes", totals.peak_activation_bytes);
-    json_.member("peak_gathered_bytes", totals.peak_gathered_bytes);
-    if (totals.peak_bytes) json_.member("peak_bytes", *totals.peak_bytes);
-    if (account_.estimate.time) write_time_totals(json_, *account_.estimate.time);
-    json_.member("parameters", totals.parameters);
-    write_flops(json_, "model_flops", totals.model_flops);
-    write_flops(json_, "flops", totals.flops);
-    json_.key("by_mesh_dims").begin_array();
-    for (const Traffic& traffic : totals.traffic) {
-      write_mesh_dims(json_.begin_inline_object().key("mesh_dims"), MeshDims(traffic.mesh_dims));
-      json_.member("collectives", traffic.collectives).member("bytes", traffic.bytes).end_object();
-    }
-    json_.end_array().end_object();
+    write_step_totals(json_.key("totals"), account_.estimate.totals, account_.estimate.time);
   }
 
   void write_warnings(bool worded) {
@@ -277,6 +261,26 @@ class GraphResultWriter {
 };
 
 }  // namespace
+
+void write_step_totals(JsonWriter& json, const Totals& totals,
+                       const std::optional<StepTime>& time) {
+  json.begin_object().member("bytes", totals.bytes);
+  json.member("parameter_bytes", totals.parameter_bytes);
+  json.member("gradient_bytes", totals.gradient_bytes);
+  json.member("peak_activation_bytes", totals.peak_activation_bytes);
+  json.member("peak_gathered_bytes", totals.peak_gathered_bytes);
+  if (totals.peak_bytes) json.member("peak_bytes", *totals.peak_bytes);
+  if (time) write_time_totals(json, *time);
+  json.member("parameters", totals.parameters);
+  write_flops(json, "model_flops", totals.model_flops);
+  write_flops(json, "flops", totals.flops);
+  json.key("by_mesh_dims").begin_array();
+  for (const Traffic& traffic : totals.traffic) {
+    write_mesh_dims(json.begin_inline_object().key("mesh_dims"), MeshDims(traffic.mesh_dims));
+    json.member("collectives", traffic.collectives).member("bytes", traffic.bytes).end_object();
+  }
+  json.end_array().end_object();
+}
 
 void write_graph_result(JsonWriter& json, const GraphAccount& account,
                         const GraphQuestions& questions, Notation notation) {

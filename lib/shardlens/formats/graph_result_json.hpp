@@ -6,6 +6,9 @@
 
 namespace shardlens {
 
+/// The object `totals` of a result.
+void write_step_totals(JsonWriter& json, const Totals& totals, const std::optional<StepTime>& time);
+
 /// The result of `graph`, as one object.
 void write_graph_result(JsonWriter& json, const GraphAccount& account,
                         const GraphQuestions& questions = {},

@@ -1,74 +1,11 @@
 #include "shardlens/formats/model_files.hpp"
 
-#include <filesystem>
-
 #include "shardlens/formats/document_kind.hpp"
 #include "shardlens/formats/graph_json.hpp"
-#include "shardlens/import/file_bytes.hpp"
-#include "shardlens/json/document.hpp"
-#include "shardlens/json/files.hpp"
+#include "shardlens/formats/model_file.hpp"
 
 namespace shardlens {
 namespace {
-
-/// A model's file, parsed if it is our own JSON.
-class ModelFile {
- public:
-  explicit ModelFile(const std::string& path)
-      : name_(display_name(path)), bytes_(path), content_(bytes_.view()) {
-    if (!is_binary_model(content_)) {
-      if (content_.size() > limits::kHeldModelBytes) {
-        throw in_file(
-            Error(ErrorCode::kLimitExceeded, {},
-                  cat("It is in no binary model format, and too large for text; the limit is ",
-                      limits::kHeldModelBytes >> 30U, " GiB.")),
-            name_);
-      }
-      text_ = decode_text(content_, name_);
-      content_ = text_;
-    }
-    is_native_ = model_format_of(content_) == nullptr;
-    if (is_native_) document_.parse({.text = content_, .file = name_});
-  }
-
-  [[nodiscard]] bool is_plan() const {
-    return is_native_ && kind_of(document_.root()) == DocumentKind::kPlanWithModel;
-  }
-  [[nodiscard]] const JsonDocument& document() const { return document_; }
-
-  /// An Error about the plan is left for the caller to locate.
-  [[nodiscard]] LoadedModel read(std::optional<JsonValue> plan, const PlanFlags& flags,
-                                 UnfixedSizes unfixed) const {
-    PlanStack stack(flags);
-    if (is_native_) stack.add_graph(document_.root(), &document_);
-    if (plan) stack.add_plan(*plan);
-    const auto read_model = [&](ImportOptions options, const std::optional<Mesh>& mesh) {
-      options.unfixed = unfixed;
-      options.file = name_;
-      try {
-        if (is_native_) return read_graph(document_.root(), options.bindings, mesh, unfixed);
-        return import_model(content_, options);
-      } catch (const Error& error) {
-        if (is_about_binding(error)) throw;
-        throw is_native_ ? document_.locate(error) : in_file(error, name_);
-      }
-    };
-    return stack.load(read_model, unfixed);
-  }
-
- private:
-  std::string name_;
-  FileBytes bytes_;
-  std::string text_;
-  /// The bytes of a binary format, or else the text.
-  std::string_view content_;
-  bool is_native_ = false;
-  JsonDocument document_;
-};
-
-std::string path_named_by(JsonValue plan, const std::string& plan_path) {
-  return std::filesystem::path(plan_path).parent_path() / plan.at("model").text();
-}
 
 LoadedModel read_plan_with_model(JsonValue plan, const std::string& path, const PlanFlags& flags,
                                  UnfixedSizes unfixed) {

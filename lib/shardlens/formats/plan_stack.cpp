@@ -20,18 +20,6 @@ template <typename... Parts>
   throw LocatedError(Error(code, {}, cat(parts...)));
 }
 
-Mesh mesh_of_flag(const std::string& text) {
-  try {
-    std::string json;
-    JsonWriter writer(json, JsonLayout::kCompact);
-    write_mesh_flag(writer, text);
-    return read_mesh(JsonDocument(json).root());
-  } catch (const Error& error) {
-    refuse_plan_flag(error.code(), "--mesh ", in_quotes(text), ": ", error.message(),
-                     " Write it like --mesh fsdp=8,tp=4.");
-  }
-}
-
 /// A size that the model has no use for would otherwise be answered for as if it had been taken.
 void check_inputs_have(const Model& model, const char* field, std::optional<Size> size) {
   if (!size) return;
@@ -83,6 +71,18 @@ void drop_belied_data_roles(Model& model, MeshDimSet customary) {
 }
 
 }  // namespace
+
+Mesh mesh_of_flag(const std::string& text) {
+  try {
+    std::string json;
+    JsonWriter writer(json, JsonLayout::kCompact);
+    write_mesh_flag(writer, text);
+    return read_mesh(JsonDocument(json).root());
+  } catch (const Error& error) {
+    refuse_plan_flag(error.code(), "--mesh ", in_quotes(text), ": ", error.message(),
+                     " Write it like --mesh fsdp=8,tp=4.");
+  }
+}
 
 void PlanStack::add_graph(JsonValue root, const JsonDocument* document) {
   layers_.push_back({root, document});

@@ -20,6 +20,9 @@ struct PlanFlags {
   std::optional<std::string> machine;
 };
 
+/// The mesh of `--mesh`. Throws a LocatedError.
+Mesh mesh_of_flag(const std::string& text);
+
 /// A model with all that was said about it applied.
 struct LoadedModel {
   Model model;

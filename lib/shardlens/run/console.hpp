@@ -32,6 +32,8 @@ struct Console {
   Style error_style;
   /// If set, is told often how many requests are done.
   std::function<void(std::int64_t)> progress;
+  /// If set, is told often how far a long piece of work has come, in a few words.
+  std::function<void(std::string_view)> status;
   /// If set, is told of each step, from any thread.
   std::function<void(std::string_view)> logger;
 

@@ -12,7 +12,6 @@
 #include "shardlens/json/document_stream.hpp"
 
 namespace shardlens {
-namespace {
 
 int usable_processors() {
 #ifdef __linux__
@@ -21,6 +20,8 @@ int usable_processors() {
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
+
+namespace {
 
 /// Consecutive documents of one source, copied out of its stream.
 struct DocumentRun {

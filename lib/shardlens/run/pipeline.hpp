@@ -16,6 +16,9 @@ namespace limits {
 inline constexpr int kJobs = 256;
 }  // namespace limits
 
+/// Those that this process may run on.
+int usable_processors();
+
 /// What a batch reads, and with how many threads.
 struct BatchInput {
   /// As `find_sources` takes them.

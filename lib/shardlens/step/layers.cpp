@@ -1,5 +1,7 @@
 #include "shardlens/step/layers.hpp"
 
+#include <algorithm>
+
 #include "shardlens/model/key.hpp"
 #include "shardlens/model/repeats.hpp"
 
@@ -77,7 +79,14 @@ std::vector<OpRun> repeating_runs(const Model& model) {
 
 }  // namespace
 
+int layer_count(const Model& model) {
+  int count = 0;
+  for (const ModelOp& op : model.ops) count = std::max(count, op.layer + 1);
+  return count;
+}
+
 void mark_layers(Model& model) {
+  if (layer_count(model) > 0) return;
   std::vector<OpRun> layers = numbered_modules(model);
   if (layers.empty()) layers = repeating_runs(model);
   for (int layer = 0; layer < length(layers); ++layer) {

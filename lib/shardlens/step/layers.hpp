@@ -9,4 +9,7 @@ namespace shardlens {
 /// or, in a model that names no such modules, a run that repeats.
 void mark_layers(Model& model);
 
+/// For a model whose layers are marked.
+int layer_count(const Model& model);
+
 }  // namespace shardlens

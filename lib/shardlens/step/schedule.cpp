@@ -4,6 +4,14 @@
 
 namespace shardlens {
 
+Size warm_up_turns(const PipelineShape& pipeline, int device, Size micro_batches) {
+  const Size devices = pipeline.devices;
+  const Size chunks = pipeline.virtual_stages;
+  const Size after = devices - 1 - device;
+  return std::min(checked_mul(micro_batches, chunks),
+                  chunks == 1 ? after : 2 * after + (chunks - 1) * devices);
+}
+
 std::vector<StageTurn> schedule_of(const PipelineShape& pipeline, int device, Size micro_batches) {
   const Size devices = pipeline.devices;
   const Size chunks = pipeline.virtual_stages;
@@ -14,8 +22,7 @@ std::vector<StageTurn> schedule_of(const PipelineShape& pipeline, int device, Si
     return StageTurn{static_cast<int>((backward ? chunks - 1 - chunk : chunk) * devices + device),
                      index / (devices * chunks) * devices + index % devices, backward};
   };
-  const Size after = devices - 1 - device;
-  const Size warm_up = std::min(count, chunks == 1 ? after : 2 * after + (chunks - 1) * devices);
+  const Size warm_up = warm_up_turns(pipeline, device, micro_batches);
   std::vector<StageTurn> turns;
   for (Size index = 0; index < count + warm_up; ++index) {
     if (index < count) turns.push_back(turn(index, false));

@@ -4,15 +4,10 @@
 #include <map>
 
 #include "shardlens/step/edit.hpp"
+#include "shardlens/step/layers.hpp"
 
 namespace shardlens {
 namespace {
-
-int layer_count(const Model& model) {
-  int count = 0;
-  for (const ModelOp& op : model.ops) count = std::max(count, op.layer + 1);
-  return count;
-}
 
 void check_pipeline(const Model& model, int layers) {
   const Size devices = devices_in_roles(model, {Role::kPipeline});
@@ -42,17 +37,6 @@ void check_pipeline(const Model& model, int layers) {
            devices, ", one for each device, but micro_batches is ", micro_batches, ". Make it ",
            below > 0 ? cat(below, " or ") : "", below + devices, '.');
   }
-}
-
-/// Layers that are left over go to the last but one and then to those before it: later stages have
-/// fewer micro-batches in flight, and the very last has the head and the loss.
-std::vector<int> stages_by_layer(int layers, int stages) {
-  std::vector<int> by_layer;
-  for (int stage = 0; stage < stages; ++stage) {
-    const bool takes_more = stage < stages - 1 && stage >= stages - 1 - layers % stages;
-    by_layer.insert(by_layer.end(), layers / stages + (takes_more ? 1 : 0), stage);
-  }
-  return by_layer;
 }
 
 /// Some exporters prepare all weights before the first layer. Each belongs where it is first read.
@@ -103,18 +87,21 @@ PipelineShape pipeline_of(const Model& model) {
           model.train ? static_cast<int>(model.train->virtual_stages) : 1};
 }
 
-void cut_into_stages(Model& model) {
+void share_out_layers(Model& model, int stages) {
   const int layers = layer_count(model);
-  check_pipeline(model, layers);
-  const PipelineShape pipeline = pipeline_of(model);
-  if (pipeline.devices == 1) return;
-  const std::vector<int> by_layer = stages_by_layer(layers, pipeline.stages());
   int stage = 0;
   for (ModelOp& op : model.ops) {
-    if (op.layer != kNoLayer) stage = std::max(stage, by_layer[op.layer]);
+    while (op.layer != kNoLayer && op.layer >= first_layer_of(stage + 1, stages, layers)) ++stage;
     op.stage = stage;
   }
   move_weights_to_their_readers(model);
+}
+
+void cut_into_stages(Model& model) {
+  check_pipeline(model, layer_count(model));
+  const PipelineShape pipeline = pipeline_of(model);
+  if (pipeline.devices == 1) return;
+  share_out_layers(model, pipeline.stages());
   if (model.train) copy_shared_parameters(model, pipeline);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "shardlens/model/model.hpp"
 
 namespace shardlens {
@@ -17,10 +19,19 @@ struct PipelineShape {
 /// For a model whose stages have been cut.
 PipelineShape pipeline_of(const Model& model);
 
-/// Gives each operator of a forward pass, whose layers are marked, its stage. The layers are
-/// shared out evenly; what comes before them joins the first stage, and what comes after, the last.
-/// In training, a parameter that several devices read gets a copy for each. Refuses a pipeline that
-/// cannot run.
+/// Layers that are left over go to the last stage but one and then to those before it: later stages
+/// have fewer micro-batches in flight, and the very last has the head and the loss.
+inline int first_layer_of(int stage, int stages, int layers) {
+  const int left_over = layers % stages;
+  return layers / stages * stage + std::clamp(stage - (stages - 1 - left_over), 0, left_over);
+}
+
+/// Gives each operator of a forward pass, whose layers are marked, its stage. What comes before the
+/// layers joins the first stage, and what comes after, the last.
+void share_out_layers(Model& model, int stages);
+
+/// Shares the layers out among the stages of the model's pipeline. In training, a parameter that
+/// several devices read gets a copy for each. Refuses a pipeline that cannot run.
 void cut_into_stages(Model& model);
 
 }  // namespace shardlens

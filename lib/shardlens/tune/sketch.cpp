@@ -1,0 +1,269 @@
+#include "shardlens/tune/sketch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "shardlens/step/update.hpp"
+#include "shardlens/tune/parallel.hpp"
+
+namespace shardlens {
+namespace {
+
+/// The pass of the same kind, which is added if there is none.
+LayerPass& pass_like(LayerCost& layer, Phase phase, bool is_layer) {
+  for (LayerPass& pass : layer.passes) {
+    if (pass.phase == phase && pass.is_layer == is_layer) return pass;
+  }
+  return layer.passes.emplace_back(LayerPass{phase, is_layer});
+}
+
+void merge_like_passes(LayerCost& layer) {
+  for (const LayerPass& pass : std::exchange(layer.passes, {})) {
+    LayerPass& merged = pass_like(layer, pass.phase, pass.is_layer);
+    merged.seconds += pass.seconds;
+    merged.launching += pass.launching;
+    for (const Segment::Traffic& traffic : pass.traffic) merged.traffic.push_back(traffic);
+  }
+}
+
+/// Turns a layer of the whole batch, split by tensor alone, into a device's share under a plan.
+class LayerSharer {
+ public:
+  LayerSharer(const Setup& setup, const Machine& machine)
+      : setup_(setup),
+        train_(setup.train),
+        machine_(machine),
+        fsdp_(setup.roles.dims(Role::kFsdp)),
+        copies_(setup.roles.dims({Role::kData, Role::kContext})),
+        token_share_(1 / devices({Role::kData, Role::kFsdp, Role::kExpert, Role::kContext}) /
+                     static_cast<double>(train_.micro_batches)),
+        shards_(devices({Role::kFsdp})),
+        weight_share_(1 / devices({Role::kExpert})),
+        stored_share_(weight_share_ / shards_),
+        state_share_(stored_share_ /
+                     (train_.shard_optimizer ? devices({Role::kData, Role::kContext}) : 1)),
+        has_buffers_(has_gradient_buffers(train_, setup.mesh, setup.roles)) {}
+
+  void share(LayerCost& layer) const {
+    for (LayerPass& pass : layer.passes) {
+      pass.seconds *= pass.phase == Phase::kOptimizer ? state_share_ : token_share_;
+      for (Segment::Traffic& traffic : pass.traffic) {
+        traffic.sending.bytes *= token_share_;
+        traffic.sending.mesh_dims = MeshDims(setup_.roles.dims(Role::kTensor));
+      }
+    }
+    layer.forward.bytes *= token_share_;
+    layer.backward.bytes *= token_share_;
+    share_memory(layer);
+  }
+
+  /// Adds what was found on a mesh dim of tokens alone, which the role tensor can at best share
+  /// out.
+  void add_lone(LayerCost& layer, const LayerCost& alone, MeshDim dim) const {
+    const double share =
+        token_share_ * static_cast<double>(setup_.mesh.size(dim)) / devices({Role::kTensor});
+    const auto at_least = [&](double& figure, double whole) {
+      figure = std::max(figure, whole * share);
+    };
+    for (const LayerPass& lone : alone.passes) {
+      if (lone.phase == Phase::kOptimizer) continue;
+      LayerPass& pass = pass_like(layer, lone.phase, lone.is_layer);
+      at_least(pass.seconds, lone.seconds);
+      for (Segment::Traffic traffic : lone.traffic) {
+        Sending& sending = traffic.sending;
+        sending = {sending.kind, {dim}, sending.bytes * share, sending.count};
+        // With its heads split already, attention may have to do it another way.
+        if (sending.kind == StepKind::kAllToAll && devices({Role::kTensor}) > 1 &&
+            setup_.roles.has(dim, Role::kContext)) {
+          sending = {StepKind::kAllGather, {dim}, sending.bytes};
+        }
+        pass.traffic.push_back(traffic);
+      }
+    }
+    at_least(layer.memory.saved, alone.memory.saved);
+    at_least(layer.memory.forward_peak, alone.memory.forward_peak);
+    at_least(layer.memory.backward_peak, alone.memory.backward_peak);
+  }
+
+  void add_weights(LayerCost& layer) const {
+    for (const bool is_layer : {false, true}) {
+      const LayerWeights& weights = is_layer ? layer.inside : layer.outside;
+      if (weights.stored == 0) continue;
+      if (is_layer) read_weights(layer);
+      move_weights(layer, is_layer, weights);
+    }
+    if (shards_ == 1) return;
+    LayerMemory& memory = layer.memory;
+    const double inside = layer.inside.used() * weight_share_;
+    const double outside = layer.outside.used() * weight_share_;
+    memory.shared = outside + (train_.regather ? 0 : inside);
+    memory.forward_peak += outside > 0 ? outside : inside;
+    memory.backward_peak += outside > 0 ? std::min(outside, inside) : inside;
+  }
+
+ private:
+  [[nodiscard]] double devices(std::initializer_list<Role> roles) const {
+    return static_cast<double>(setup_.devices_in(roles));
+  }
+
+  [[nodiscard]] bool overlaps(std::initializer_list<Role> roles) const {
+    return std::any_of(roles.begin(), roles.end(), [&](Role role) {
+      return std::find(train_.overlap.begin(), train_.overlap.end(), role) != train_.overlap.end();
+    });
+  }
+
+  [[nodiscard]] double memory_seconds(double bytes) const {
+    return seconds_of(machine_, Work{.bytes = bytes}, false);
+  }
+
+  void share_memory(LayerCost& layer) const {
+    const LayerMemory whole = layer.memory;
+    const double gradients = (whole.gradient_buffers + whole.gradients) * stored_share_;
+    LayerMemory& memory = layer.memory;
+    memory = {.parameters = whole.parameters * stored_share_,
+              .state = whole.state * state_share_,
+              .saved = whole.saved * token_share_,
+              .forward_peak = whole.forward_peak * token_share_,
+              .backward_peak = whole.backward_peak * token_share_,
+              .optimizer_peak = whole.optimizer_peak * state_share_};
+    (has_buffers_ ? memory.gradient_buffers : memory.gradients) = gradients;
+  }
+
+  /// However few the tokens, products read all their weights, and write their gradients.
+  void read_weights(LayerCost& layer) const {
+    const double used = layer.inside.used();
+    for (const auto& [phase, bytes] :
+         {std::pair(Phase::kForward, used),
+          std::pair(Phase::kBackward, 2 * std::min(used, layer.inside.gradients))}) {
+      double& seconds = pass_like(layer, phase, true).seconds;
+      seconds = std::hypot(seconds, memory_seconds(bytes * weight_share_) * (1 - token_share_));
+    }
+  }
+
+  void move_weights(LayerCost& layer, bool is_layer, const LayerWeights& weights) const {
+    const double used = weights.used() * weight_share_;
+    const double gradients = weights.gradients * weight_share_;
+    if (shards_ > 1) {
+      const auto send = [&](Phase phase, StepKind kind, double whole) {
+        const double bytes = whole * (shards_ - 1) / shards_;
+        LayerPass& pass = pass_like(layer, phase, is_layer);
+        pass.seconds += memory_seconds(kFsdpPassesOverMemory * bytes);
+        pass.traffic.push_back(
+            {{kind, fsdp_, bytes, is_layer ? 1.0 : 0.0}, overlaps({Role::kFsdp})});
+      };
+      send(Phase::kForward, StepKind::kAllGather, used);
+      if (is_layer && train_.regather) send(Phase::kBackward, StepKind::kAllGather, used);
+      if (gradients > 0) send(Phase::kBackward, StepKind::kReduceScatter, gradients);
+    }
+    if (gradients == 0) return;
+    if (!train_.fused && (has_buffers_ || shards_ > 1)) {
+      // The gradient is read, and written to its buffer.
+      pass_like(layer, Phase::kBackward, is_layer).seconds +=
+          memory_seconds(std::min(used, gradients) + gradients) * (1 - token_share_);
+    }
+    const double copies = devices({Role::kData, Role::kContext});
+    if (copies == 1) return;
+    const double share = (copies - 1) / copies / shards_;
+    const bool hides = overlaps({Role::kData, Role::kContext});
+    pass_like(layer, Phase::kBackward, is_layer)
+        .traffic.push_back({{StepKind::kReduceScatter, copies_,
+                             gradients * share * (train_.shard_optimizer ? 1 : 2)},
+                            hides,
+                            true});
+    if (!train_.shard_optimizer) return;
+    const double trained = std::min(weights.stored * weight_share_, gradients);
+    pass_like(layer, Phase::kOptimizer, false)
+        .traffic.push_back({{StepKind::kAllGather, copies_, trained * share}, hides, true});
+  }
+
+  const Setup& setup_;
+  const TrainOptions& train_;
+  const Machine& machine_;
+  MeshDims fsdp_;
+  /// The mesh dims along which a parameter has copies.
+  MeshDims copies_;
+  double token_share_;
+  double shards_;
+  /// Of a parameter as it is used, as it is stored, and of the optimiser's state.
+  double weight_share_;
+  double stored_share_;
+  double state_share_;
+  bool has_buffers_;
+};
+
+}  // namespace
+
+Sketcher::Sketcher(const Job& job, const PlanSpace& space) : job_(job), space_(space) {
+  int tensor_slots = 0;
+  for (const MeshSlot& slot : job.slots) {
+    tensor_slots += slot.roles.contains(Role::kTensor) ? 1 : 0;
+    applies_ = applies_ && slot.roles.size() == (slot.roles.contains(Role::kSequence) ? 2 : 1);
+  }
+  applies_ = applies_ && !job.has_pins && tensor_slots < 2;
+}
+
+SmallVector<Sketcher::Lone, 3> Sketcher::lones_of(const SlotSizes& sizes,
+                                                  const Variant& variant) const {
+  SmallVector<Lone, 3> lones{{.recompute = variant.recompute}};
+  for (int slot = 0; slot < sizes.size(); ++slot) {
+    const auto& roles = job_.slots[slot].roles;
+    if (sizes[slot] == 1) continue;
+    if (roles.contains(Role::kTensor)) {
+      lones[0] = {slot, sizes[slot], variant.recompute, variant.splits_sequence};
+    } else if (roles.contains(Role::kContext) || roles.contains(Role::kExpert)) {
+      lones.push_back({slot, sizes[slot], variant.recompute});
+    }
+  }
+  return lones;
+}
+
+void Sketcher::expect(const SlotSizes& sizes, const Variant& variant) {
+  if (!applies_) return;
+  for (const Lone& lone : lones_of(sizes, variant)) solved_.try_emplace(lone);
+}
+
+void Sketcher::solve(int threads) {
+  std::vector<decltype(solved_)::value_type*> entries;
+  for (auto& entry : solved_) {
+    if (!entry.second) entries.push_back(&entry);
+  }
+  for_each_index(length(entries), threads, [&](int index) {
+    auto& [lone, costs] = *entries[index];
+    SlotSizes sizes;
+    sizes.resize(length(job_.slots), 1);
+    sizes[lone.slot] = lone.size;
+    const Setup setup =
+        space_.setup_of(sizes, space_.slots_in(sizes),
+                        {.recompute = lone.recompute, .splits_sequence = lone.splits_sequence});
+    try {
+      costs = solve_layers(job_, setup, LayerPart::kActivations);
+      std::for_each(costs->kinds.begin(), costs->kinds.end(), merge_like_passes);
+    } catch (const Error&) {
+      // The plans that have this mesh dim are tried without a sketch, and say what is wrong.
+      costs.reset();
+    }
+  });
+}
+
+std::optional<LayerCosts> Sketcher::sketch(const SlotSizes& sizes, const Axes& order,
+                                           const Variant& variant, const Setup& setup) const {
+  if (!applies_) return std::nullopt;
+  const SmallVector<Lone, 3> lones = lones_of(sizes, variant);
+  std::optional<LayerCosts> costs = solved_.at(lones[0]);
+  if (!costs) return std::nullopt;
+  const LayerSharer sharer(setup, job_.machine);
+  for (LayerCost& layer : costs->kinds) sharer.share(layer);
+  for (int i = 1; i < lones.size(); ++i) {
+    const std::optional<LayerCosts>& alone = solved_.at(lones[i]);
+    if (!alone || *alone->kind_of != *costs->kind_of) continue;
+    const MeshDim dim(
+        static_cast<int>(std::find(order.begin(), order.end(), lones[i].slot) - order.begin()));
+    for (int kind = 0; kind < length(costs->kinds); ++kind) {
+      sharer.add_lone(costs->kinds[kind], alone->kinds[kind], dim);
+    }
+  }
+  for (LayerCost& layer : costs->kinds) sharer.add_weights(layer);
+  return costs;
+}
+
+}  // namespace shardlens
