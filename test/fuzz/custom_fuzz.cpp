@@ -8,11 +8,9 @@
 
 void shardlens::fuzz::run_one(std::string_view input) {
   constexpr std::array kAttributes{"rule=", "whole=", "sizes="};
-  std::string fields(input);
-  std::replace(fields.begin(), fields.end(), '|', '\n');
   RequestFlags flags{.op = "custom", .mesh = "2,3,2"};
   std::size_t position = 0;
-  for (const std::string& field : lines_of(fields)) {
+  for (const std::string& field : parts_of(input, '|')) {
     if (position < kAttributes.size()) {
       if (!field.empty()) flags.attributes.push_back(kAttributes[position] + field);
     } else if (field.starts_with('>')) {

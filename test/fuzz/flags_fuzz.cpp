@@ -1,11 +1,12 @@
-// Each line of the input is a flag of `infer` and its value: `--mesh dp=2,mp=3`.
+// Each line of the input is a flag and its value: `--mesh dp=2,mp=3`.
 
 #include "harness.hpp"
 #include "shardlens/formats/request_flags.hpp"
+#include "shardlens/run/comparison.hpp"
 
 void shardlens::fuzz::run_one(std::string_view input) {
   RequestFlags flags;
-  for (const std::string& line : lines_of(input)) {
+  for (const std::string& line : parts_of(input, '\n')) {
     const std::string flag = line.substr(0, line.find(' '));
     const std::string value = line.substr(std::min(flag.size() + 1, line.size()));
     if (flag == "--op") flags.op = value;
@@ -15,6 +16,12 @@ void shardlens::fuzz::run_one(std::string_view input) {
     if (flag == "--output") flags.outputs.push_back(value);
     if (flag == "--attr") flags.attributes.push_back(value);
     if (flag == "--reverse") flags.reverse = true;
+    if (flag == "--max-bytes") {
+      allowing_refusal([&] { require(parse_byte_count(value) >= 0, "it is a count", value); });
+    }
+    if (flag == "--max-growth") {
+      allowing_refusal([&] { require(parse_percentage(value) >= 0, "it is a share", value); });
+    }
   }
   allowing_refusal([&] { check_inference({.document = request_from_flags(flags), .jobs = 1}); });
 }

@@ -70,14 +70,14 @@ void allowing_refusal(const std::function<void()>& action) {
   }
 }
 
-std::vector<std::string> lines_of(std::string_view text) {
-  std::vector<std::string> lines;
+std::vector<std::string> parts_of(std::string_view text, char separator) {
+  std::vector<std::string> parts;
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    lines.emplace_back(text.substr(0, end));
+    const std::size_t end = std::min(text.find(separator), text.size());
+    parts.emplace_back(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
-  return lines;
+  return parts;
 }
 
 void check_printing(Format format, const std::function<void(const Console&)>& command) {
@@ -93,7 +93,7 @@ void check_printing(Format format, const std::function<void(const Console&)>& co
     require(nlohmann::json::accept(printed), "the output is JSON", printed);
     return;
   }
-  for (const std::string& line : lines_of(printed)) {
+  for (const std::string& line : parts_of(printed, '\n')) {
     require(printable(line) == line, "the output is printable", line);
   }
 }

@@ -28,7 +28,7 @@ void require(bool holds, std::string_view what, std::string_view evidence);
 /// Runs `action`, and holds any refusal to being a message that says something.
 void allowing_refusal(const std::function<void()>& action);
 
-std::vector<std::string> lines_of(std::string_view text);
+std::vector<std::string> parts_of(std::string_view text, char separator);
 
 /// Runs `command` on a console of this format, and requires its JSON to be JSON and its text to
 /// hold nothing that a terminal would obey.

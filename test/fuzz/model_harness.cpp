@@ -2,6 +2,7 @@
 
 #include "harness.hpp"
 #include "shardlens/formats/graph_result_json.hpp"
+#include "shardlens/formats/time_json.hpp"
 #include "shardlens/import/model_import.hpp"
 #include "shardlens/render/graph_text.hpp"
 #include "shardlens/render/html_report.hpp"
@@ -43,12 +44,17 @@ void split_inputs(Model& model) {
 void check_model(Model model, bool backward) {
   const GraphAccount account(program_of({std::move(model), {.backward = backward}}));
   GraphQuestions questions;
+  questions.by_module = true;
+  questions.why_memory = account.program.model.train.has_value();
   questions.why = account.program.model.outputs;
   check_both_formats([&](Reply& reply) {
     reply.is_text() ? render_graph(reply.text, reply.style, account, questions)
                     : write_graph_result(reply.json, account, questions);
   });
   require(!html_report(account, "model").empty(), "there is a report", {});
+  if (account.program.model.machine) {
+    require(!trace_of(account.program).empty(), "there is a trace", {});
+  }
 }
 
 void check_import(std::string_view bytes) {

@@ -1,8 +1,69 @@
-// The input is a file of requests: its encoding, its framing, its JSON, and the rules behind it.
+// The input is a file of requests or reshards: its encoding, its framing, its JSON, and the rules
+// behind it. With a form feed it is for `check`, and whatever follows is its golden file.
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
 
 #include "harness.hpp"
+#include "shardlens/run/check.hpp"
+#include "shardlens/run/resharding.hpp"
 
-void shardlens::fuzz::run_one(std::string_view input) {
-  const MemoryFile file(input);
-  check_inference({.paths = {file.path()}, .jobs = 1});
+namespace shardlens::fuzz {
+namespace {
+
+/// A golden file is found by its name, so it cannot be a MemoryFile.
+class ScratchFolder {
+ public:
+  ScratchFolder() { std::filesystem::create_directory(path_); }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::string add(std::string_view name, std::string_view content) {
+    std::ofstream(path_ / name, std::ios::binary) << content;
+    return path_ / name;
+  }
+
+ private:
+  std::filesystem::path path_ =
+      std::filesystem::temp_directory_path() / cat("shardlens-fuzz-", ::getpid());
+};
+
+void check_against_golden(std::string_view requests, std::string_view golden, Format format) {
+  ScratchFolder folder;
+  const BatchInput input{.paths = {folder.add("a.json", requests)}, .jobs = 1};
+  if (!golden.empty()) folder.add("a.golden.json", golden);
+  check_printing(format, [&](const Console& console) { run_check(input, {}, console); });
 }
+
+void check_reshards(const BatchInput& input, Format format) {
+  check_printing(format, [&](const Console& console) {
+    run_batch(input, console, [](JsonValue document, Reply& reply) {
+      return reply_with_reshard(document, {}, reply);
+    });
+  });
+}
+
+}  // namespace
+
+void run_one(std::string_view input) {
+  const Format format = input.size() % 2 == 0 ? Format::kText : Format::kJson;
+  if (const std::size_t cut = input.find('\f'); cut != std::string_view::npos) {
+    check_against_golden(input.substr(0, cut), input.substr(cut + 1), format);
+    return;
+  }
+  const MemoryFile file(input);
+  const BatchInput batch{.paths = {file.path()}, .jobs = 1};
+  if (input.find("\"from\"") != std::string_view::npos) {
+    check_reshards(batch, format);
+  } else {
+    check_inference(batch);
+  }
+}
+
+}  // namespace shardlens::fuzz

@@ -67,7 +67,9 @@ def save_requests(paths):
     """One request of each operator, direction and set of attributes."""
     kinds = {(r["op"], r.get("direction"), "strategy" in r, *r.get("attrs", {})): r
              for path in paths for r in documents(path) if "op" in r and "inputs" in r}
-    for request in kinds.values():
+    for count, request in enumerate(kinds.values()):
+        if "expect" in request and count % 4 == 0:
+            save("requests", with_form_feeds([request]) + "\f")
         for prose in ("name", "note", "expect"):
             request.pop(prose, None)
         save("requests", request)
@@ -87,6 +89,24 @@ def save_framings():
             save("requests", text.encode(encoding))
 
 
+def save_checks():
+    """A request or two with their golden results, and reshards."""
+    for golden in sorted(SAMPLES.rglob("*.golden.json")):
+        requests = documents(golden.with_name(golden.name.replace(".golden", "")))
+        results = documents(golden)[0]["results"]
+        for at in range(0, len(requests), 2):
+            parts = requests[at:at + 2], {"format_version": 1, "results": results[at:at + 2]}
+            if "model" not in requests[at]:
+                save("requests", with_form_feeds(parts))
+    for path in SAMPLES.glob("reshard/*"):
+        for reshard in documents(path):
+            save("requests", reshard)
+
+
+def with_form_feeds(parts):
+    return "\f".join(json.dumps(part, separators=(",", ":")) for part in parts)
+
+
 def save_graphs(paths):
     for path in paths:
         for document in documents(path):
@@ -94,7 +114,7 @@ def save_graphs(paths):
                 save("graph", document)
             elif "model" in document and document["model"].endswith(".json"):
                 parts = documents(path.parent / document["model"])[0], document
-                save("graph", "\f".join(json.dumps(part, separators=(",", ":")) for part in parts))
+                save("graph", with_form_feeds(parts))
 
 
 def save_models(folder):
@@ -110,11 +130,14 @@ def save_models(folder):
 
 
 def main(shared):
-    builders = {"onnx": model_seeds.onnx_of_line, "paddle": model_seeds.paddle_of_line}
+    builders = {"onnx": model_seeds.onnx_of_line, "paddle": model_seeds.paddle_of_line,
+                "graph": lambda line: line.replace("|", "\f")}
     for path in HERE.glob("seeds/*.txt"):
         for line in path.read_text(encoding="utf-8").splitlines():
             save(path.stem, builders.get(path.stem, str)(line))
     save_framings()
+    save_checks()
+    save("flags", "--max-bytes 1.5 GiB\n--max-growth 5%")
     samples = [path for path in sorted(SAMPLES.rglob("*.json*")) if ".golden" not in path.suffixes]
     save_requests(samples)
     save_graphs(samples)
