@@ -40,9 +40,9 @@ def generated(script: str, count: int) -> Path:
     return path
 
 
-def seconds(command: Sequence[Word], runs: int) -> float:
+def seconds(command: Sequence[Word], runs: int, warmups: int = 1) -> float:
     """The median wall time of the whole process, its output thrown away."""
-    run(["hyperfine", "--shell=none", "--style=none", "--warmup=1", f"--runs={runs}",
+    run(["hyperfine", "--shell=none", "--style=none", f"--warmup={warmups}", f"--runs={runs}",
          "--export-json", DATA / "times.json", shlex.join(map(str, command))],
         stderr=subprocess.DEVNULL)
     return float(json.loads((DATA / "times.json").read_text())["results"][0]["median"])
@@ -120,8 +120,11 @@ def require_same_output(requests: Path) -> None:
 def measure_batch() -> None:
     requests = generated("mixed_requests", args.requests)
     require_same_output(requests)
-    jq = seconds(["jq", "-c", ".", requests], args.runs)
-    one, two = (seconds(infer(requests, jobs), args.runs) for jobs in (1, 2))
+    # They take turns, so that a slow spell of the machine does not fall on one of them alone.
+    commands: list[list[Word]] = [["jq", "-c", ".", requests], infer(requests, 1),
+                                  infer(requests, 2)]
+    rounds = [[seconds(command, 1, warmups=0) for command in commands] for _ in range(args.runs)]
+    jq, one, two = map(statistics.median, zip(*rounds))
     row_at_least(f"{args.requests:,} requests, one job", duration(one),
                  f"`jq -c .`, {duration(jq)}", jq / one, 2)
     row_at_least("the same with two jobs, identical bytes", duration(two),

@@ -18,6 +18,12 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(embedded.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Otherwise nlohmann's lexer makes two calls for each byte that it reads.
+  set_source_files_properties(shardlens/json/document.cpp PROPERTIES
+                              COMPILE_OPTIONS --param=early-inlining-insns=200)
+endif()
+
 add_library(shardlens STATIC ${sources} embedded.cpp)
 add_library(shardlens::shardlens ALIAS shardlens)
 shardlens_target(shardlens)

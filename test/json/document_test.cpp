@@ -99,9 +99,9 @@ TEST_CASE("JSON is written in three layouts", "[json]") {
 }
 
 TEST_CASE("Text of any length and numbers of any size read back the same", "[json]") {
-  const Shape sizes{-1, 0, 9, 10, 99, 100, 999, 1000, 9999, 10'000, -2, INT64_MIN, INT64_MAX};
+  const Shape sizes{-1, 0, 9, 10, 99, 100, 999, 1000, 1024, 1025, 10'000, -2, INT64_MIN, INT64_MAX};
   std::vector<std::string> texts;
-  for (const std::size_t size : {1, 15, 16, 17, 33, 511, 512, 513, 2000}) {
+  for (const std::size_t size : {1, 3, 4, 7, 8, 15, 16, 17, 33, 511, 512, 513, 2000}) {
     for (const char special : {'a', '"', '\\', '\n', '\x7f'}) {
       for (const std::size_t at : {std::size_t{0}, size / 2, size - 1}) {
         texts.emplace_back(size, 'x')[at] = special;

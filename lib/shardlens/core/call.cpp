@@ -57,6 +57,16 @@ void check_range(const Call& call, const AttributeSpec& spec, const AttributeVal
                         '.');
 }
 
+[[gnu::noinline]] int choice_in_any_case(const Call& call, std::string_view name,
+                                         std::span<const std::string_view> choices) {
+  const std::string& given = call.text(name);
+  for (int i = 0; i < length(choices); ++i) {
+    if (equal_ignoring_case(given, choices[i])) return i;
+  }
+  call.refuse_attribute(name, "it must be one of ", join(choices), '.',
+                        did_you_mean(given, choices));
+}
+
 }  // namespace
 
 Call::Call(const Signature& signature, Tensors inputs, Attributes attributes,
@@ -139,7 +149,7 @@ std::string Call::output_name(int index, int output_count) const {
   return signature_->outputs.name_at(index, output_count);
 }
 
-void Call::refuse_absent(std::string_view name) const {
+[[gnu::cold, gnu::noinline]] void Call::refuse_absent(std::string_view name) const {
   const AttributeSpec* spec = find_spec(*signature_, name);
   refuse(ErrorCode::kInvalidAttribute, {"attrs"}, op(), " needs the attribute ", name, ", ",
          describe_type(spec == nullptr ? AttributeType::kAny : spec->type), '.');
@@ -168,14 +178,10 @@ Axes Call::axes(std::string_view name, int rank) const {
 
 int Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
   const std::string_view given = text(name);
-  const auto* found = choices.begin();
-  while (found != choices.end() && !same_text(given, *found)) ++found;
-  if (found == choices.end()) {
-    found = std::find_if(choices.begin(), choices.end(),
-                         [&](std::string_view known) { return equal_ignoring_case(given, known); });
+  for (const std::string_view& known : choices) {
+    if (same_text(given, known)) return static_cast<int>(&known - choices.begin());
   }
-  if (found != choices.end()) return static_cast<int>(found - choices.begin());
-  refuse_attribute(name, "it must be one of ", join(choices), '.', did_you_mean(given, choices));
+  return choice_in_any_case(*this, name, choices);
 }
 
 std::optional<DType> Call::dtype(std::string_view name) const {
@@ -190,7 +196,8 @@ std::optional<DType> Call::dtype(std::string_view name) const {
   }
 }
 
-Error Call::attribute_error(std::string_view name, const std::string& reason) const {
+[[gnu::cold, gnu::noinline]] Error Call::attribute_error(std::string_view name,
+                                                         const std::string& reason) const {
   const AttributeValue* value = find(name);
   return {ErrorCode::kInvalidAttribute,
           {"attrs", std::string(name)},
@@ -198,20 +205,21 @@ Error Call::attribute_error(std::string_view name, const std::string& reason) co
               ", but ", reason)};
 }
 
-Error Call::shape_error(int index, const std::string& reason) const {
+[[gnu::cold, gnu::noinline]] Error Call::shape_error(int index, const std::string& reason) const {
   return {ErrorCode::kInvalidShape,
           {"inputs", index, "shape"},
           cat(op(), ": ", input_name(index), " has shape ", shape(index), ", but ", reason)};
 }
 
-Error Call::dtype_error(int index, const std::string& reason) const {
+[[gnu::cold, gnu::noinline]] Error Call::dtype_error(int index, const std::string& reason) const {
   return {
       ErrorCode::kInvalidRequest,
       {"inputs", index, "dtype"},
       cat(op(), ": ", input_name(index), " is ", name_of(input(index).dtype), ", but ", reason)};
 }
 
-void Call::refuse_rank(int index, int least, int most, std::string_view form) const {
+[[gnu::cold, gnu::noinline]] void Call::refuse_rank(int index, int least, int most,
+                                                    std::string_view form) const {
   std::string ranks = cat(least);
   if (most != least) ranks += most >= limits::kTensorRank ? " or more" : cat(" to ", most);
   refuse_shape(index, "it must have rank ", ranks, form.empty() ? "" : ": ", form, '.');

@@ -5,7 +5,7 @@
 
 namespace shardlens {
 
-void refuse_overflow(Size a, char operation, Size b) {
+[[gnu::cold, gnu::noinline]] void refuse_overflow(Size a, char operation, Size b) {
   refuse(ErrorCode::kLimitExceeded, {}, a, ' ', operation, ' ', b,
          " does not fit in 64 bits. Use smaller sizes.");
 }
@@ -31,7 +31,7 @@ bool is_legal(const Shape& shape) {
   return shape.size() <= limits::kTensorRank;
 }
 
-void validate_shape(const Shape& shape, std::string_view tensor_name) {
+[[gnu::noinline]] void validate_shape(const Shape& shape, std::string_view tensor_name) {
   if (shape.size() > limits::kTensorRank) {
     refuse(ErrorCode::kLimitExceeded, {}, tensor_name, " has rank ", shape.size(),
            "; the limit is ", limits::kTensorRank, '.');

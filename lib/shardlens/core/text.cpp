@@ -32,7 +32,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 template <typename Number>
-void append_digits(std::string& out, Number value) {
+[[gnu::noinline]] void append_digits(std::string& out, Number value) {
   std::array<char, 32> digits;
   const auto end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
   out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
@@ -50,7 +50,7 @@ void append_integer(std::string& out, std::int64_t value) {
 
 void append(std::string& out, double value) { append_digits(out, value); }
 
-std::string counted(std::int64_t count, std::string_view noun) {
+[[gnu::noinline]] std::string counted(std::int64_t count, std::string_view noun) {
   return cat(count, ' ', noun, count == 1 ? "" : "s");
 }
 

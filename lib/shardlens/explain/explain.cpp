@@ -8,10 +8,17 @@ namespace {
 /// Compares each tensor's layout with the one that it came with, and words every difference.
 class Explainer {
  public:
-  Explainer(const Request& request, const Answer& answer)
-      : request_(request), answer_(answer), rule_(answer.rule), words_(request, answer) {}
+  Explainer(const Request& request, const Answer& answer, ExplanationListener& listener)
+      : request_(request),
+        answer_(answer),
+        rule_(answer.rule),
+        words_(request, answer),
+        listener_(listener) {
+    constexpr std::size_t kLongSentence = 200;
+    text_.reserve(kLongSentence);
+  }
 
-  Explanation run() {
+  void run() {
     if (rule_.view) {
       trace_view();
     } else {
@@ -28,30 +35,29 @@ class Explainer {
         explain_partials(slot, {});
       }
     }
-    return std::move(explanation_);
   }
 
  private:
-  std::string& new_line() {
-    std::string& line = explanation_.trace.emplace_back();
-    line.reserve(kUsualSentence);
-    return line;
+  void end_trace_line() {
+    listener_.trace(text_);
+    text_.clear();
   }
 
-  /// Starts a sentence with the tensor's name.
-  std::string& new_reason(Slot slot) {
-    std::string& text = explanation_.reasons.emplace_back(Reason{slot, {}}).text;
-    text.reserve(kUsualSentence);
-    text += words_.name(slot);
-    return text;
+  /// A sentence that starts with the tensor's name, and whose rest `write` appends to `text_`.
+  template <typename Write>
+  void give_reason(Slot slot, const Write& write) {
+    text_ += words_.name(slot);
+    write();
+    listener_.reason(slot, text_);
+    text_.clear();
   }
 
   void trace_view() {
     const auto write = [&](const View& view, Slot made) {
       const std::string name = words_.name(made);
-      explanation_.trace.reserve(view.size());
       for (int dim = 0; dim < view.size(); ++dim) {
-        append_all(new_line(), name, '[', dim, "] = ", view[dim]);
+        append_all(text_, name, '[', dim, "] = ", view[dim]);
+        end_trace_line();
       }
     };
     const Slot source = Slot::input(rule_.view_input);
@@ -63,17 +69,19 @@ class Explainer {
   }
 
   void trace_factors() {
-    explanation_.trace.reserve(1 + answer_.grants.size());
-    explanation_.trace.push_back(notation_of(rule_, words_.factor_names()));
+    append_notation(text_, rule_, words_.factor_names());
+    end_trace_line();
     for (const Grant& grant : answer_.grants) {
-      std::string& line = new_line();
-      append_all(line, words_.factor(grant.factor), " takes ", request_.mesh.label(grant.mesh_dim),
+      append_all(text_, words_.factor(grant.factor), " takes ", request_.mesh.label(grant.mesh_dim),
                  " from ");
-      words_.append_dim(line, grant.from);
+      words_.append_dim(text_, grant.from);
+      end_trace_line();
     }
+    std::vector<std::string> notes;
     for (FactorId id = 0; id < rule_.factors.size(); ++id) {
-      if (!answer_.assignment[id].empty()) words_.add_kernel_notes(explanation_.trace, id);
+      if (!answer_.assignment[id].empty()) words_.add_kernel_notes(notes, id);
     }
+    for (const std::string& note : notes) listener_.trace(note);
   }
 
   void explain_tensor(Slot slot, const DistAttr& given) {
@@ -88,7 +96,9 @@ class Explainer {
       if (found.partial.contains(mesh_dim) && found.partial[mesh_dim] == given.partial[mesh_dim]) {
         continue;
       }
-      words_.append_partial_dropped(new_reason(slot), slot, mesh_dim, given.partial[mesh_dim]);
+      give_reason(slot, [&] {
+        words_.append_partial_dropped(text_, slot, mesh_dim, given.partial[mesh_dim]);
+      });
     }
     explain_partials(slot, given.partial);
   }
@@ -101,18 +111,20 @@ class Explainer {
     }
     for (const MeshDim mesh_dim : given) {
       if (found.contains(mesh_dim)) continue;
-      std::string& text = new_reason(at.slot);
-      append_all(text, " dim ", at.dim, " loses ", mesh.label(mesh_dim), ": ");
-      words_.append_loss(text, at, mesh_dim);
-      text += '.';
+      give_reason(at.slot, [&] {
+        append_all(text_, " dim ", at.dim, " loses ", mesh.label(mesh_dim), ": ");
+        words_.append_loss(text_, at, mesh_dim);
+        text_ += '.';
+      });
     }
     const bool reordered = gained.empty() && given.size() == found.size();
     if (gained.empty() && !reordered) return;
-    std::string& text = new_reason(at.slot);
-    append_all(text, " dim ", at.dim, reordered ? " changes its order to " : " takes ",
-               mesh.label(reordered ? found : gained), ": ");
-    words_.append_gain(text, at, reordered ? found[0] : gained[0]);
-    text += '.';
+    give_reason(at.slot, [&] {
+      append_all(text_, " dim ", at.dim, reordered ? " changes its order to " : " takes ",
+                 mesh.label(reordered ? found : gained), ": ");
+      words_.append_gain(text_, at, reordered ? found[0] : gained[0]);
+      text_ += '.';
+    });
   }
 
   void explain_sections(SlotDim at, const DistAttr& given, const DistAttr& found) {
@@ -120,15 +132,16 @@ class Explainer {
       const Sections& needed = found.sections[mesh_dim];
       if (!found.dims_mapping[at.dim].contains(mesh_dim) || given.sections[mesh_dim] == needed)
         continue;
-      std::string& text = new_reason(at.slot);
-      append_all(
-          text, " dim ", at.dim, " is split over ", request_.mesh.label(mesh_dim), " in ",
-          needed.plain()
-              ? "one run"
-              : cat(needed.count(), given.sections[mesh_dim].plain() ? "" : " other", " sections"),
-          ": ");
-      words_.append_gain(text, at, mesh_dim);
-      text += '.';
+      give_reason(at.slot, [&] {
+        append_all(text_, " dim ", at.dim, " is split over ", request_.mesh.label(mesh_dim), " in ",
+                   needed.plain()
+                       ? "one run"
+                       : cat(needed.count(), given.sections[mesh_dim].plain() ? "" : " other",
+                             " sections"),
+                   ": ");
+        words_.append_gain(text_, at, mesh_dim);
+        text_ += '.';
+      });
     }
   }
 
@@ -138,23 +151,39 @@ class Explainer {
     for (const MeshDim mesh_dim : found.dims()) {
       const bool kept = given.contains(mesh_dim) && given[mesh_dim] == found[mesh_dim];
       if (kept && slot.side == Side::kInput) continue;
-      words_.append_partial_owed(new_reason(slot), slot, mesh_dim, found[mesh_dim]);
+      give_reason(slot,
+                  [&] { words_.append_partial_owed(text_, slot, mesh_dim, found[mesh_dim]); });
     }
   }
-
-  static constexpr std::size_t kUsualSentence = 110;
 
   const Request& request_;
   const Answer& answer_;
   const Rule& rule_;
   Wording words_;
-  Explanation explanation_;
+  ExplanationListener& listener_;
+  /// The line or sentence being worded.
+  std::string text_;
+};
+
+struct ExplanationKeeper final : ExplanationListener {
+  void trace(std::string_view line) override { kept.trace.emplace_back(line); }
+  void reason(Slot tensor, std::string_view text) override {
+    kept.reasons.push_back({tensor, std::string(text)});
+  }
+
+  Explanation kept;
 };
 
 }  // namespace
 
 Explanation explain(const Request& request, const Answer& answer) {
-  return Explainer(request, answer).run();
+  ExplanationKeeper keeper;
+  explain(request, answer, keeper);
+  return std::move(keeper.kept);
+}
+
+void explain(const Request& request, const Answer& answer, ExplanationListener& listener) {
+  Explainer(request, answer, listener).run();
 }
 
 }  // namespace shardlens

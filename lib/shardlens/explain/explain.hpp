@@ -25,4 +25,15 @@ struct Explanation {
 
 Explanation explain(const Request& request, const Answer& answer);
 
+/// Hears an explanation as it is worded: the whole trace, and then the reasons. A text lasts only
+/// for the call.
+class ExplanationListener {
+ public:
+  virtual ~ExplanationListener() = default;
+  virtual void trace(std::string_view line) = 0;
+  virtual void reason(Slot tensor, std::string_view text) = 0;
+};
+
+void explain(const Request& request, const Answer& answer, ExplanationListener& listener);
+
 }  // namespace shardlens

@@ -218,7 +218,7 @@ void Wording::add_kernel_notes(std::vector<std::string>& lines, FactorId id) con
   const Factor& split = rule_.factors[id];
   const Mesh& mesh = request_.mesh;
   const MeshDims& mesh_dims = answer_.assignment[id];
-  if (splits_part_by_part(rule_, answer_.way(), id)) {
+  if (split.in_parts && splits_part_by_part(rule_, answer_.way(), id)) {
     lines.push_back(cat("each part of ", factor(id), " is split on its own"));
   } else if (split.kind == FactorKind::kExchanging) {
     lines.push_back(

@@ -7,8 +7,6 @@
 namespace shardlens {
 namespace {
 
-std::string_view list_key_of(Side side) { return side == Side::kInput ? "inputs" : "outputs"; }
-
 void write_operand_members(JsonWriter& json, const Request& request, const Rule& rule, Slot slot,
                            const DistAttr& dist) {
   const Operand& operand = rule.operand(slot);
@@ -22,12 +20,37 @@ void write_operand_members(JsonWriter& json, const Request& request, const Rule&
   }
 }
 
+class ExplanationWriter final : public ExplanationListener {
+ public:
+  explicit ExplanationWriter(JsonWriter& json) : json_(json) { json_.key("trace").begin_array(); }
+
+  void trace(std::string_view line) override { json_.value(line); }
+  void reason(Slot tensor, std::string_view text) override {
+    reach_reasons();
+    json_.begin_inline_object().member(
+        "where", cat(tensor.side == Side::kInput ? "/inputs/" : "/outputs/", tensor.index));
+    json_.member("text", text).end_object();
+  }
+  void finish() {
+    reach_reasons();
+    json_.end_array();
+  }
+
+ private:
+  void reach_reasons() {
+    if (!std::exchange(in_reasons_, true)) json_.end_array().key("reasons").begin_array();
+  }
+
+  JsonWriter& json_;
+  bool in_reasons_ = false;
+};
+
 }  // namespace
 
 void write_operands(JsonWriter& json, const Request& request, const Rule& rule,
                     const Layouts& layouts, const TensorExtras& extras) {
   for (const Side side : {Side::kInput, Side::kOutput}) {
-    json.key(list_key_of(side)).begin_array();
+    (side == Side::kInput ? json.key("inputs") : json.key("outputs")).begin_array();
     const int count = side == Side::kInput ? rule.inputs.size() : rule.outputs.size();
     for (Slot slot{side, 0}; slot.index < count; ++slot.index) {
       if (!rule.operand(slot).present) {
@@ -42,14 +65,10 @@ void write_operands(JsonWriter& json, const Request& request, const Rule& rule,
   }
 }
 
-void write_explanation(JsonWriter& json, const Answer& answer, const Explanation& explanation) {
-  json.key("trace").array(explanation.trace).key("reasons").begin_array();
-  for (const auto& [tensor, text] : explanation.reasons) {
-    json.begin_inline_object().member("where",
-                                      cat('/', list_key_of(tensor.side), '/', tensor.index));
-    json.member("text", text).end_object();
-  }
-  json.end_array();
+void write_explanation(JsonWriter& json, const Request& request, const Answer& answer) {
+  ExplanationWriter writer(json);
+  explain(request, answer, writer);
+  writer.finish();
   if (answer.warning) json.member("warning", *answer.warning);
 }
 

@@ -15,6 +15,6 @@ void write_operands(JsonWriter& json, const Request& request, const Rule& rule,
                     const Layouts& layouts, const TensorExtras& extras = {});
 
 /// The members `trace` and `reasons`, and `warning` if the answer has one.
-void write_explanation(JsonWriter& json, const Answer& answer, const Explanation& explanation);
+void write_explanation(JsonWriter& json, const Request& request, const Answer& answer);
 
 }  // namespace shardlens

@@ -119,15 +119,14 @@ int sectioned_dim(JsonValue entry, int rank) {
   return dim < 0 ? dim + rank : dim;
 }
 
-/// `dist` with what the members in our own notation say in place of its own parts.
-DistAttr with_own_members(DistAttr dist, const LayoutMembers& members, const Shape& shape,
-                          const Mesh& mesh) {
+/// What the members in our own notation say takes the place of those parts of `dist`.
+void apply_own_members(const LayoutMembers& members, const Shape& shape, const Mesh& mesh,
+                       DistAttr& dist) {
   if (members.dims_mapping) dist.dims_mapping = read_dims_mapping(*members.dims_mapping, mesh);
   if (members.partial_status) dist.partial = read_partial_status(*members.partial_status, mesh);
   if (members.sections) {
     dist.sections = read_sections(*members.sections, shape, dist.dims_mapping, mesh);
   }
-  return dist;
 }
 
 /// A result has a layout in two notations, and can be fed back in. A notation also leaves room for
@@ -139,8 +138,9 @@ DistAttr with_own_members(DistAttr dist, const LayoutMembers& members, const Sha
   if (!members.dims_mapping && !members.partial_status && !members.sections) return pasted;
   const Mesh& given = mesh.as_given();
   const std::optional<DistAttr> said = on_given_mesh(pasted.dist, mesh);
-  const DistAttr stated = with_own_members(said.value_or(DistAttr()), members, shape, given);
   DistAttr expected = said.value_or(DistAttr());
+  DistAttr stated = expected;
+  apply_own_members(members, shape, given, stated);
   if (member.key() != "placements" && expected.partial.empty()) expected.partial = stated.partial;
   if (expected.sections.empty()) expected.sections = stated.sections;
   if (!said || without_unit_dims(stated, given) != without_unit_dims(expected, given)) {
@@ -240,7 +240,7 @@ PastedLayout read_layout(JsonValue value, const Shape& shape, const Mesh& mesh) 
     const LayoutMembers members(value);
     if (members.pasted) return read_with_pasted(members, shape, mesh);
     if (!members.dims_mapping) read.dist.dims_mapping.resize(shape.size());
-    read.dist = with_own_members(std::move(read.dist), members, shape, given);
+    apply_own_members(members, shape, given, read.dist);
   }
   if (mesh.is_refined()) {
     read.dist = value.blame([&] { return on_refined_mesh(read.dist, shape, mesh); });

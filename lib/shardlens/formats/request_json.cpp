@@ -27,12 +27,29 @@ JsonValue::Children listed_tensors(JsonValue list) {
   return list.items();
 }
 
+void fill_tensor(JsonValue value, const Mesh& mesh, Notes& notes, Tensor& tensor) {
+  allow_tensor_keys(value);
+  tensor.shape = read_shape(value.at("shape"));
+  PastedLayout layout = read_layout(value, tensor.shape, mesh);
+  tensor.dist = std::move(layout.dist);
+  if (!layout.note.empty()) notes.push_back(std::move(layout.note));
+  if (const auto name = value.find("name")) tensor.name = name->text();
+  if (const auto dtype = value.find("dtype")) {
+    tensor.dtype = dtype->parsed(parse_dtype);
+    tensor.dtype_is_stated = true;
+  }
+  if (const auto tag = value.find("layout")) tensor.data_layout = read_data_layout(*tag);
+}
+
 Tensors read_inputs(JsonValue list, const Mesh& mesh, Notes& notes) {
   Tensors inputs;
   inputs.reserve(listed_tensors(list).size());
   for (const JsonValue value : list.items()) {
-    std::optional<Tensor>& input = inputs.emplace_back();
-    if (!value.is_null()) input = read_tensor(value, mesh, notes);
+    if (value.is_null()) {
+      inputs.emplace_back();
+    } else {
+      fill_tensor(value, mesh, notes, *inputs.emplace_back(std::in_place));
+    }
   }
   return inputs;
 }
@@ -207,18 +224,8 @@ Request read_request_on(Mesh&& mesh, const Operator* op, JsonValue document) {
 }  // namespace
 
 Tensor read_tensor(JsonValue value, const Mesh& mesh, Notes& notes) {
-  allow_tensor_keys(value);
   Tensor tensor;
-  tensor.shape = read_shape(value.at("shape"));
-  PastedLayout layout = read_layout(value, tensor.shape, mesh);
-  tensor.dist = std::move(layout.dist);
-  if (!layout.note.empty()) notes.push_back(std::move(layout.note));
-  if (const auto name = value.find("name")) tensor.name = name->text();
-  if (const auto dtype = value.find("dtype")) {
-    tensor.dtype = dtype->parsed(parse_dtype);
-    tensor.dtype_is_stated = true;
-  }
-  if (const auto tag = value.find("layout")) tensor.data_layout = read_data_layout(*tag);
+  fill_tensor(value, mesh, notes, tensor);
   return tensor;
 }
 

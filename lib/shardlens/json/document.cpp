@@ -1,7 +1,7 @@
 #include "shardlens/json/document.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -43,7 +43,9 @@ class TapeRecorder {
   }
   static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
   bool key(const std::string& text) {
-    tape_.nodes[open_.back()].key_bits |= JsonTape::key_bit(text);
+    const std::uint32_t bit = JsonTape::key_bit(text);
+    innermost_.may_repeat_key |= (innermost_.key_bits & bit) != 0;
+    innermost_.key_bits |= bit;
     key_ = keep(text);
     return true;
   }
@@ -54,9 +56,9 @@ class TapeRecorder {
     return true;
   }
   bool end_object() {
+    const bool may_repeat_key = innermost_.may_repeat_key;
     const JsonTape::Node& object = close();
-    if (std::popcount(std::uint32_t{object.key_bits}) != object.integer)
-      check_keys(JsonValue(tape_, object).members());
+    if (may_repeat_key) check_keys(JsonValue(tape_, object).members());
     return true;
   }
   [[noreturn]] bool parse_error(std::size_t end, const std::string& /*token*/,
@@ -70,15 +72,31 @@ class TapeRecorder {
   }
 
  private:
+  /// A list or an object that is not yet closed.
+  struct Container {
+    std::uint32_t position;
+    std::uint32_t children;
+    std::uint32_t key_bits;
+    bool may_repeat_key;
+  };
+
   [[noreturn, gnu::cold, gnu::noinline]] void fail_for_count() const {
     fail(ErrorCode::kLimitExceeded, 0,
          cat("The document has too many values; the limit is ", limits::kJsonValues, '.'));
   }
 
+  [[noreturn, gnu::cold, gnu::noinline]] void fail_for_depth() const {
+    fail(ErrorCode::kLimitExceeded, place_of_json_value(source_.text, values_).value,
+         cat("Lists and objects are nested too deeply; the limit is ", limits::kJsonNesting, '.'));
+  }
+
   [[gnu::always_inline]] bool add(JsonType type, std::int64_t integer) {
-    if (tape_.nodes.size() == limits::kJsonValues) fail_for_count();
-    if (!open_.empty()) ++tape_.nodes[open_.back()].integer;
-    tape_.nodes.push_back({.type = type, .key = std::exchange(key_, {}), .integer = integer});
+    if (values_++ == limits::kJsonValues) fail_for_count();
+    ++innermost_.children;
+    JsonTape::Node& node = tape_.nodes.emplace_back();
+    node.type = type;
+    node.key = std::exchange(key_, {});
+    node.integer = integer;
     return true;
   }
 
@@ -89,26 +107,23 @@ class TapeRecorder {
   }
 
   bool open(JsonType type) {
-    const std::size_t position = tape_.nodes.size();
-    if (open_.size() == limits::kJsonNesting) {
-      fail(
-          ErrorCode::kLimitExceeded, place_of_json_value(source_.text, position).value,
-          cat("Lists and objects are nested too deeply; the limit is ", limits::kJsonNesting, '.'));
-    }
+    if (depth_ == outer_.size()) fail_for_depth();
     add(type, 0);
-    open_.push_back(position);
+    outer_[depth_++] = std::exchange(innermost_, {.position = values_ - 1});
     return true;
   }
 
   const JsonTape::Node& close() {
-    JsonTape::Node& node = tape_.nodes[open_.back()];
-    node.extent = static_cast<std::uint32_t>(tape_.nodes.size() - open_.back());
-    open_.pop_back();
+    const Container closed = std::exchange(innermost_, outer_[--depth_]);
+    JsonTape::Node& node = tape_.nodes[closed.position];
+    node.key_bits = closed.key_bits;
+    node.extent = values_ - closed.position;
+    node.integer = closed.children;
     return node;
   }
 
   /// Compares all pairs while that is quicker than sorting.
-  void check_keys(JsonValue::Children members) const {
+  [[gnu::noinline]] void check_keys(JsonValue::Children members) const {
     constexpr int kFewKeys = 16;
     if (members.size() <= kFewKeys) {
       for (auto later = members.begin(); later != members.end(); ++later) {
@@ -135,7 +150,10 @@ class TapeRecorder {
 
   JsonTape& tape_;
   const SourceText& source_;
-  SmallVector<std::size_t, 16> open_;
+  std::uint32_t values_ = 0;
+  Container innermost_{};
+  std::size_t depth_ = 0;
+  std::array<Container, limits::kJsonNesting> outer_;
   JsonTape::Span key_{};
 };
 

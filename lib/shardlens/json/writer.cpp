@@ -11,10 +11,22 @@
 namespace shardlens {
 namespace {
 
-/// Copies text, and says whether it needs no escapes. Sentences go sixteen bytes at a time.
+/// Copies up to twice the size of a Word in two moves, which may overlap, and returns those bytes.
+template <typename Word>
+[[gnu::always_inline]] inline std::array<Word, 2> copy_ends(std::string_view text, char* to) {
+  std::array<Word, 2> ends;
+  const std::size_t last = text.size() - sizeof(Word);
+  std::memcpy(ends.data(), text.data(), sizeof(Word));
+  std::memcpy(&ends[1], text.data() + last, sizeof(Word));
+  std::memcpy(to, ends.data(), sizeof(Word));
+  std::memcpy(to + last, &ends[1], sizeof(Word));
+  return ends;
+}
+
+/// Copies text, and says whether it needs no escapes. It looks at sixteen bytes at a time.
 bool copy_if_plain_in_json(std::string_view text, char* to) {
   using Block [[gnu::vector_size(16)]] = signed char;
-  if (text.size() < sizeof(Block)) {
+  if (text.size() < sizeof(std::uint32_t)) {
     for (const char c : text) {
       if (c < ' ' || c > '~' || c == '"' || c == '\\') return false;
       *to++ = c;
@@ -22,12 +34,22 @@ bool copy_if_plain_in_json(std::string_view text, char* to) {
     return true;
   }
   Block special{};
-  for (std::size_t next = 0; next < text.size(); next += sizeof(Block)) {
-    const std::size_t at = std::min(next, text.size() - sizeof(Block));
-    Block block;
-    std::memcpy(&block, text.data() + at, sizeof block);
-    std::memcpy(to + at, &block, sizeof block);
+  const auto look_at = [&](Block block) {
     special |= (block < ' ') | (block > '~') | (block == '"') | (block == '\\');
+  };
+  if (text.size() < sizeof(std::uint64_t)) {
+    const auto ends = std::bit_cast<std::uint64_t>(copy_ends<std::uint32_t>(text, to));
+    look_at(std::bit_cast<Block>(std::array{ends, ends}));
+  } else if (text.size() < sizeof(Block)) {
+    look_at(std::bit_cast<Block>(copy_ends<std::uint64_t>(text, to)));
+  } else {
+    for (std::size_t next = 0; next < text.size(); next += sizeof(Block)) {
+      const std::size_t at = std::min(next, text.size() - sizeof(Block));
+      Block block;
+      std::memcpy(&block, text.data() + at, sizeof block);
+      std::memcpy(to + at, &block, sizeof block);
+      look_at(block);
+    }
   }
   const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(special);
   return (halves[0] | halves[1]) == 0;
@@ -35,18 +57,30 @@ bool copy_if_plain_in_json(std::string_view text, char* to) {
 
 constexpr std::size_t kLongestInteger = 20;
 
-/// Most numbers are sizes and mesh dims, for which `to_chars` is slow.
-[[gnu::always_inline]] inline char* write_digits(char* at, std::int64_t number) {
-  if (number < -1 || number > 9999) return std::to_chars(at, at + kLongestInteger, number).ptr;
-  if (number < 0) *at++ = '-';
-  const auto value = static_cast<unsigned>(number < 0 ? 1 : number);
-  if (value > 9) {
-    if (value > 999) *at++ = static_cast<char>('0' + value / 1000);
-    if (value > 99) *at++ = static_cast<char>('0' + value / 100 % 10);
-    *at++ = static_cast<char>('0' + value / 10 % 10);
+struct ShortInteger {
+  std::array<char, 4> digits{};
+  std::uint8_t size = 0;
+};
+
+/// From -1 on. Most numbers are sizes and mesh dims, whose lengths a processor cannot foresee.
+constexpr auto kShortIntegers = [] {
+  std::array<ShortInteger, 1026> table{{{{'-', '1'}, 2}}};
+  for (std::size_t number = 0; number + 1 < table.size(); ++number) {
+    ShortInteger& entry = table[number + 1];
+    for (std::size_t unit = 1000; unit > 0; unit /= 10) {
+      if (number < unit && unit > 1) continue;
+      entry.digits[entry.size++] = static_cast<char>('0' + number / unit % 10);
+    }
   }
-  *at++ = static_cast<char>('0' + value % 10);
-  return at;
+  return table;
+}();
+
+[[gnu::always_inline]] inline char* write_digits(char* at, std::int64_t number) {
+  const std::uint64_t index = static_cast<std::uint64_t>(number) + 1;
+  if (index >= kShortIntegers.size()) return std::to_chars(at, at + kLongestInteger, number).ptr;
+  const ShortInteger& entry = kShortIntegers[index];
+  std::memcpy(at, entry.digits.data(), entry.digits.size());
+  return at + entry.size;
 }
 
 void append_json_escaped(std::string& out, std::string_view text) {

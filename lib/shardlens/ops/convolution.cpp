@@ -54,14 +54,15 @@ void check_channel_count(const Call& call, const ImageFormat& format, Size neede
   }
 }
 
-template <int SpatialRank>
-void convolution(RuleBuilder& rule, const Call& call) {
+/// Flattened, as most of its cost is otherwise in calls of functions a few lines long.
+[[gnu::flatten, gnu::noinline]] void convolve(RuleBuilder& rule, const Call& call,
+                                              int spatial_rank) {
   const Size groups = call.integer("groups");
-  const Size out_per_group = check_convolution(call, SpatialRank + 2, groups);
+  const Size out_per_group = check_convolution(call, spatial_rank + 2, groups);
   const Shape& input = call.shape(0);
   const Shape& filter = call.shape(1);
-  const ImageFormat format(call, SpatialRank + 2);
-  const Window window(call, SpatialRank);
+  const ImageFormat format(call, spatial_rank + 2);
+  const Window window(call, spatial_rank);
   const Dim batch = rule.parallel(input[0], 'n');
   const Channels channels = make_channels(rule, groups, filter[1], out_per_group);
   check_channel_count(call, format, channels.in.size);
@@ -69,12 +70,12 @@ void convolution(RuleBuilder& rule, const Call& call) {
   Dims before;
   Dims after;
   Dims weights{channels.out, channels.in_per_group};
-  for (int i = 0; i < SpatialRank; ++i) {
+  for (int i = 0; i < spatial_rank; ++i) {
     const Size size = input[format.spatial_dim(i)];
     const SpatialDim dim = slide(rule, window, i, size, filter[i + 2]);
     before.push_back(dim.input);
     after.push_back(dim.output);
-    weights.push_back(rule.whole(filter[i + 2], kKernelWhole, "trs"[3 - SpatialRank + i]));
+    weights.push_back(rule.whole(filter[i + 2], kKernelWhole, "trs"[3 - spatial_rank + i]));
   }
   rule.input(0, format.arrange(batch, channels.in, before));
   rule.input(1, weights);
@@ -82,6 +83,11 @@ void convolution(RuleBuilder& rule, const Call& call) {
   rule.linear(0, 1);
   rule.linear(1, 2);
   rule.computes(Arithmetic::kConvolution);
+}
+
+template <int SpatialRank>
+void convolution(RuleBuilder& rule, const Call& call) {
+  convolve(rule, call, SpatialRank);
 }
 
 Size transposed_output_size(const Call& call, const Window& window, int i, Size least) {

@@ -7,7 +7,7 @@ ImageFormat::ImageFormat(const Call& call, int rank) : rank_(rank) {
       "data_format", {"NCHW", "NHWC", "NCDHW", "NDHWC", "NCL", "NLC", "NCW", "NWC", "AnyLayout"});
   channels_last_ = format % 2 == 1;
   // Paddle's kernels take the first pair at any rank, and its Python API passes that on.
-  const int named_rank = format < 2 || format == 8 ? rank : length(call.text("data_format"));
+  const int named_rank = format < 2 || format == 8 ? rank : format < 4 ? 5 : 3;
   if (named_rank != rank) {
     call.refuse_attribute("data_format", "that names ", named_rank, " dims and ",
                           call.input_name(0), " has ", rank, '.');

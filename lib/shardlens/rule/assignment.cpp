@@ -34,12 +34,18 @@ bool predecessors_used_up(const Rule& rule, const Mesh& mesh, const Assignment& 
   return mesh_dims;
 }
 
-void map_dims(const Rule& rule, const Assignment& assignment, const Operand& operand,
-              DimsMapping& mapping) {
+[[gnu::always_inline]] inline void map_dims(const Rule& rule, const Assignment& assignment,
+                                            const Operand& operand, DimsMapping& mapping) {
+  static constexpr MeshDims kUnsplit;
   const MeshDims* of_factor = assignment.data();
-  mapping.append_each(operand.dims, [&](const Dim& dim) {
-    return dim.count == 1 ? of_factor[dim.first] : mesh_dims_of_merged(rule, assignment, dim);
+  mapping.append_each(operand.dims, [&](const Dim& dim) -> const MeshDims& {
+    return dim.count == 1 ? of_factor[dim.first] : kUnsplit;
   });
+  if (rule.compounds.empty()) return;
+  for (int i = 0; i < operand.rank(); ++i) {
+    if (operand.dims[i].count > 1)
+      mapping[i] = mesh_dims_of_merged(rule, assignment, operand.dims[i]);
+  }
 }
 
 bool uses_mesh_dim(const DistAttr& dist, MeshDim dim) {

@@ -133,8 +133,8 @@ DimTrans make_flatten(const Axes& dims) {
   return Flatten{dims};
 }
 
-void fill_reshape_view(const Shape& from, const Shape& to, std::optional<int> inferred,
-                       View& view) {
+[[gnu::flatten]] void fill_reshape_view(const Shape& from, const Shape& to,
+                                        std::optional<int> inferred, View& view) {
   view.resize(to.size());
   ReshapeMatcher(from, to, inferred, view).match();
 }

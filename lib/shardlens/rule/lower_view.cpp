@@ -87,7 +87,7 @@ void lower_group(RuleBuilder& builder, Dims& input, const Axes& ins, Dims& outpu
 }
 
 /// Lowers the view that is already in the rule.
-void lower_view_in_place(RuleBuilder& rule, const Shape& from, const Shape& to) {
+[[gnu::flatten]] void lower_view_in_place(RuleBuilder& rule, const Shape& from, const Shape& to) {
   const View& view = *rule.rule().view;
   const auto without_factors = [](Size size) { return Dim{size}; };
   Operand& source_tensor = rule.rule().inputs[0];

@@ -13,7 +13,7 @@ void append_dim(std::string& out, const Rule& rule, const std::vector<std::strin
   bool first = true;
   for (const FactorId id : parts) {
     if (!std::exchange(first, false)) out += ' ';
-    out += names[id];
+    for (const char letter : names[id]) out += letter;
   }
   if (parts.size() > 1) out += ')';
 }
@@ -55,14 +55,17 @@ std::vector<std::string> factor_names(const Rule& rule) {
   return names;
 }
 
-std::string notation_of(const Rule& rule) { return notation_of(rule, factor_names(rule)); }
-
-std::string notation_of(const Rule& rule, const std::vector<std::string>& names) {
+std::string notation_of(const Rule& rule) {
   std::string out;
+  append_notation(out, rule, factor_names(rule));
+  return out;
+}
+
+[[gnu::flatten]] void append_notation(std::string& out, const Rule& rule,
+                                      const std::vector<std::string>& names) {
   append_operands(out, rule, names, rule.inputs);
   out += " -> ";
   append_operands(out, rule, names, rule.outputs);
-  return out;
 }
 
 }  // namespace shardlens

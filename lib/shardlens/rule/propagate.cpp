@@ -103,7 +103,7 @@ class Propagation {
     return std::nullopt;
   }
 
-  void lose(SlotDim from, MeshDim mesh_dim, Obstacle::Cause cause, Size shards) {
+  [[gnu::noinline]] void lose(SlotDim from, MeshDim mesh_dim, Obstacle::Cause cause, Size shards) {
     Obstacle obstacle{.cause = cause, .dim = from.dim, .shards = shards};
     if (const Dim& dim = rule_.operand(from.slot).dims[from.dim]; dim.count > 0) {
       const FactorId id = rule_.factors_of(dim).front();
@@ -114,7 +114,7 @@ class Propagation {
     answer_.losses.push_back({from.slot, mesh_dim, obstacle});
   }
 
-  void offer(SlotDim from, const MeshDims& offered) {
+  [[gnu::flatten]] void offer(SlotDim from, const MeshDims& offered) {
     if (sections_at(from.slot).touches(offered)) {
       offer_in_sections(from, offered);
       return;

@@ -50,15 +50,15 @@ void Inference::write_json(JsonWriter& json, Prose prose) const {
   json.member("op", request_.call.op()).member("direction", name_of(request_.direction));
   if (matrix_) write_device_matrix(json, *matrix_);
   const Rule& rule = answer_.rule;
-  write_operands(json, request_, rule, answer_.layouts, [&](Slot slot) {
-    if (notation_ != Notation::kDimsMapping) {
-      write_notation(json, notation_, rule.operand(slot).shape(), layout_at(answer_.layouts, slot),
-                     mesh());
-    }
+  const auto write_extras = [&](Slot slot) {
+    write_notation(json, notation_, rule.operand(slot).shape(), layout_at(answer_.layouts, slot),
+                   mesh());
     if (cost_) write_tensor_cost(json, request_, rule, *cost_, slot, notation_);
-  });
+  };
+  const bool has_extras = cost_ || notation_ != Notation::kDimsMapping;
+  write_operands(json, request_, rule, answer_.layouts, has_extras ? write_extras : TensorExtras());
   if (cost_) write_answer_cost(json, request_, rule, *cost_, notation_);
-  if (prose == Prose::kIncluded) write_explanation(json, answer_, explain(request_, answer_));
+  if (prose == Prose::kIncluded) write_explanation(json, request_, answer_);
   const std::vector<std::string> no_notes;
   write_reading_warnings(json, mesh(), prose == Prose::kIncluded ? request_.notes : no_notes);
   json.end_object();
