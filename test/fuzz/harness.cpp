@@ -12,6 +12,7 @@
 #include "shardlens/json/files.hpp"
 #include "shardlens/ops/examples.hpp"
 #include "shardlens/run/inference.hpp"
+#include "shardlens/run/resharding.hpp"
 
 namespace shardlens::fuzz {
 namespace {
@@ -104,6 +105,16 @@ void check_inference(const BatchInput& input) {
       run_batch(input, console, [&](JsonValue document, Reply& reply) {
         if (reply.is_text()) allowing_refusal([&] { check_request(document); });
         return reply_with_inference(document, {}, console, reply);
+      });
+    });
+  }
+}
+
+void check_reshards(const BatchInput& input) {
+  for (const Format format : {Format::kText, Format::kJson}) {
+    check_printing(format, [&](const Console& console) {
+      run_batch(input, console, [](JsonValue document, Reply& reply) {
+        return reply_with_reshard(document, {}, reply);
       });
     });
   }

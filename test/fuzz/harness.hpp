@@ -38,6 +38,9 @@ void check_printing(Format format, const std::function<void(const Console&)>& co
 /// be the same for the request written out and read back.
 void check_inference(const BatchInput& input);
 
+/// Likewise as `reshard` does.
+void check_reshards(const BatchInput& input);
+
 /// A file that lives in memory.
 class MemoryFile {
  public:

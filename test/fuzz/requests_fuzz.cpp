@@ -8,7 +8,6 @@
 
 #include "harness.hpp"
 #include "shardlens/run/check.hpp"
-#include "shardlens/run/resharding.hpp"
 
 namespace shardlens::fuzz {
 namespace {
@@ -41,26 +40,18 @@ void check_against_golden(std::string_view requests, std::string_view golden, Fo
   check_printing(format, [&](const Console& console) { run_check(input, {}, console); });
 }
 
-void check_reshards(const BatchInput& input, Format format) {
-  check_printing(format, [&](const Console& console) {
-    run_batch(input, console, [](JsonValue document, Reply& reply) {
-      return reply_with_reshard(document, {}, reply);
-    });
-  });
-}
-
 }  // namespace
 
 void run_one(std::string_view input) {
-  const Format format = input.size() % 2 == 0 ? Format::kText : Format::kJson;
   if (const std::size_t cut = input.find('\f'); cut != std::string_view::npos) {
+    const Format format = input.size() % 2 == 0 ? Format::kText : Format::kJson;
     check_against_golden(input.substr(0, cut), input.substr(cut + 1), format);
     return;
   }
   const MemoryFile file(input);
   const BatchInput batch{.paths = {file.path()}, .jobs = 1};
   if (input.find("\"from\"") != std::string_view::npos) {
-    check_reshards(batch, format);
+    check_reshards(batch);
   } else {
     check_inference(batch);
   }

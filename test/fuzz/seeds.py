@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import model_seeds
+import stablehlo_seeds
 
 HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parents[1] / "samples"
@@ -118,12 +119,10 @@ def save_graphs(paths):
 
 
 def save_models(folder):
-    for path in folder.glob("stablehlo/*.mlir"):
-        if path.stat().st_size < 20_000:
-            save("stablehlo", path.read_text(encoding="utf-8"))
     for target, pattern, slices in [("onnx", "onnx/*.onnx", model_seeds.onnx_slices),
                                     ("paddle", "pir/*.json", model_seeds.paddle_slices),
-                                    ("torch", "torch/*.pt2", model_seeds.torch_slices)]:
+                                    ("torch", "torch/*.pt2", model_seeds.torch_slices),
+                                    ("stablehlo", "*/*.mlir", stablehlo_seeds.slices)]:
         for path in folder.glob(pattern):
             for seed in slices(path):
                 save(target, seed)
@@ -131,18 +130,19 @@ def save_models(folder):
 
 def main(shared):
     builders = {"onnx": model_seeds.onnx_of_line, "paddle": model_seeds.paddle_of_line,
-                "graph": lambda line: line.replace("|", "\f")}
+                "stablehlo": stablehlo_seeds.of_line,
+                "graph": lambda line: line.replace("|", "\f"),
+                "flags": lambda line: line.replace("|", "\n")}
     for path in HERE.glob("seeds/*.txt"):
         for line in path.read_text(encoding="utf-8").splitlines():
             save(path.stem, builders.get(path.stem, str)(line))
     save_framings()
     save_checks()
-    save("flags", "--max-bytes 1.5 GiB\n--max-growth 5%")
     samples = [path for path in sorted(SAMPLES.rglob("*.json*")) if ".golden" not in path.suffixes]
     save_requests(samples)
     save_graphs(samples)
-    for path in [*SAMPLES.glob("jax/*.mlir"), *SAMPLES.glob("jax/*.hlo")]:
-        save("stablehlo", path.read_text(encoding="utf-8"))
+    for path in SAMPLES.glob("jax/*.hlo"):
+        save("stablehlo", path.with_suffix(".mlir").read_bytes() + b"\f" + path.read_bytes())
     save_models(SAMPLES)
     if shared:
         save_models(shared / "models")
