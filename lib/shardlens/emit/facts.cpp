@@ -158,6 +158,11 @@ std::vector<bool> linear_weights(const Program& program) {
   return linear;
 }
 
+bool has_layers(const Program& program) {
+  return std::any_of(program.model.ops.begin(), program.model.ops.end(),
+                     [](const ModelOp& op) { return op.layer != kNoLayer; });
+}
+
 std::vector<std::string> layer_modules(const Program& program) {
   std::vector<std::optional<std::string_view>> common;
   for (const ModelOp& op : program.model.ops) {

@@ -45,6 +45,7 @@ ModuleKind kind_of(const Program& program, const ModelOp& op, std::string_view m
 /// By tensor, whether it is the weight of such a product.
 std::vector<bool> linear_weights(const Program& program);
 
+bool has_layers(const Program& program);
 /// The module of each repeated layer, or nothing unless each has one of its own.
 std::vector<std::string> layer_modules(const Program& program);
 /// How many repeated layers each stage has.
@@ -79,8 +80,13 @@ std::vector<std::string> activations_sent(const Program& program, MeshDimSet dim
 /// What torch.distributed.pipelining does with a stage that is fully sharded.
 inline constexpr std::string_view kPipelinedFsdp =
     "In a pipeline, PyTorch keeps a stage's gradients whole, and its parameters gathered after "
-    "each "
-    "backward pass, until the step ends. That sends less than the plan, and takes more memory.";
+    "each backward pass, until the step ends. That sends less than the plan, and takes more "
+    "memory.";
+
+/// What torch.compile does where the plan is fused and has the role sequence.
+inline constexpr std::string_view kCompiledSequence =
+    "PyTorch may keep a gathered sequence for the backward pass, where the plan gathers it again "
+    "as Transformer Engine does. That sends less than the plan, and takes more memory.";
 
 /// Whether it routes tokens to experts.
 bool routes_tokens(const Program& program);

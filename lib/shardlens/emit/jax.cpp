@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "shardlens/core/shard.hpp"
 #include "shardlens/emit/facts.hpp"
@@ -148,14 +149,24 @@ class JaxWriter {
     script_.line();
     script_.comment("For jax.lax.with_sharding_constraint, in the function itself:");
     script_.line("CONSTRAINTS = [");
+    std::set<std::string> places;
+    std::vector<std::string> disputed;
     for (const Constraint& each : constraints) {
       const ModelOp& op = program_.model.ops[each.op];
-      script_.line("    (", string_code(op.source.empty() ? op.name : op.source), ", ",
-                   string_code(cat(each.is_operand ? "operand of " : "result of ", op.type)), ", ",
-                   tuple_of(program_.model.tensors[each.tensor].shape), ", ",
-                   spec(each.tensor, program_.layouts[each.layout]), "),");
+      const std::string& line = op.source.empty() ? op.name : op.source;
+      const std::string place =
+          cat(string_code(line), ", ",
+              string_code(cat(each.is_operand ? "operand of " : "result of ", op.type)), ", ",
+              tuple_of(program_.model.tensors[each.tensor].shape));
+      if (!places.insert(place).second) disputed.push_back(line);
+      script_.line("    (", place, ", ", spec(each.tensor, program_.layouts[each.layout]), "),");
     }
     script_.line(']');
+    if (!disputed.empty()) {
+      script_.differs("The plan has several layouts for like values at ", some_of(disputed),
+                      ", for different layers or for the gradient. One constraint there cannot ",
+                      "ask for them all.");
+    }
     script_.differs(
         "XLA lays out the values inside as it likes, unless the function has the "
         "constraints in CONSTRAINTS. `graph --observed` judges what it compiled.");
@@ -174,7 +185,27 @@ class JaxWriter {
                  ')');
   }
 
+  /// Where operators take several partial sums, and leave one to be reduced.
+  [[nodiscard]] std::vector<std::string> sums_of_partials() const {
+    std::vector<std::string> places;
+    for (const Instruction& run : program_.instructions) {
+      if (run.kind != Instruction::Kind::kRun) continue;
+      const auto is_partial = [&](CopyId copy) {
+        return copy != kNoCopy && !program_.layouts[program_.copies[copy].layout].partial.empty() &&
+               !program_.model.tensors[program_.copies[copy].tensor].shape.empty();
+      };
+      if (std::count_if(run.inputs.begin(), run.inputs.end(), is_partial) < 2) continue;
+      const ModelOp& op = program_.model.ops[run.op];
+      places.push_back(op.source.empty() ? op.name : op.source);
+    }
+    return places;
+  }
+
   void list_differences() {
+    if (const std::vector<std::string> sums = sums_of_partials(); !sums.empty()) {
+      script_.differs("The plan adds up partial sums before it reduces them, at ", some_of(sums),
+                      ". No constraint asks for that, and XLA may reduce each on its own.");
+    }
     for (const auto& [sentence, names] : losses_) script_.differs(sentence, some_of(names), '.');
     if (!nameless_.empty()) {
       script_.differs("The program does not name ", some_of(nameless_), ", so shardings() cannot ",

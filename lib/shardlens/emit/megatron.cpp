@@ -54,6 +54,10 @@ class MegatronWriter {
              label_of(job_.program, job_.tensor), '.');
     }
     const DType compute = job_.types.compute;
+    if (compute == DType::kFloat16 && !job_.experts.empty()) {
+      refuse(ErrorCode::kUnsupported, {}, "Megatron has no expert parallelism in float16. Set ",
+             R"("compute" under "train" to bfloat16.)");
+    }
     if (compute != DType::kBfloat16 && compute != DType::kFloat16 && compute != DType::kFloat32) {
       refuse(ErrorCode::kUnsupported, {}, "Megatron's parameters are bfloat16, float16 or float32",
              ", not ", name_of(compute), R"(. Set "compute" under "train".)");
@@ -72,13 +76,12 @@ class MegatronWriter {
     }
     const Size heads = job_.program.model.usual_styles.key_value_heads;
     if (heads % job_.size(job_.tensor) != 0) {
-      script_.differs(
-          "The plan has more devices for the role tensor than key/value heads. A "
-          "Megatron that needs them to divide --num-query-groups refuses it.");
+      script_.differs("The role tensor has more devices than the ", heads, " key/value heads. ",
+                      "Older releases of Megatron refuse that.");
     }
     flag("context-parallel-size ", job_.size(job_.context));
     if (!job_.context.empty()) {
-      constexpr std::array<std::string_view, 3> kByMethod{"p2p", "allgather", "a2a"};
+      constexpr std::array<std::string_view, 3> kByMethod{"p2p", "all_gather", "a2a"};
       flag("cp-comm-type ", kByMethod[static_cast<std::size_t>(job_.context_method())]);
     }
     if (job_.has_experts) {
@@ -208,7 +211,7 @@ class MegatronWriter {
   void write_kernels() {
     constexpr std::array<std::string_view, 3> kByKernel{"flash", "fused", "unfused"};
     flag("attention-backend ", kByKernel[static_cast<std::size_t>(job_.train.attention)]);
-    if (job_.train.fused) return;
+    if (job_.train.fused) return flag("cross-entropy-loss-fusion");
     script_.differs(
         "Megatron runs fused kernels, which keep less than the plan counts. To plan "
         "that, set \"fused\": true.");

@@ -19,7 +19,7 @@ from paddle.distributed import Replicate, Shard
 constexpr std::string_view kPaddleParameters = R"py(
 
 def parallelize(model, mesh):
-    """Lays out the parameters, by their dotted names or their own. Make the optimiser afterwards."""
+    """Finds parameters by their dotted names or their own. Make the optimiser afterwards."""
     sharded, found = {}, set()
     for path, layer in model.named_sublayers(include_self=True):
         for own_name, parameter in list(layer.named_parameters(include_sublayers=False)):
@@ -28,7 +28,11 @@ def parallelize(model, mesh):
             key = key_in(PARAMETERS, name)
             if key in PARAMETERS and parameter.name not in sharded:
                 found.add(key)
-                sharded[parameter.name] = dist.shard_tensor(parameter, MESH_OF, PARAMETERS[key])
+                sharded[parameter.name] = dist.shard_tensor(
+                    parameter, )py";
+
+/// It follows the code for the parameter's mesh.
+constexpr std::string_view kPaddleParametersEnd = R"py(, PARAMETERS[key])
     if found != PARAMETERS.keys():
         raise KeyError(f'The model has no {sorted(PARAMETERS.keys() - found)}.')
     # Layers that shared a parameter still do.
@@ -64,10 +68,8 @@ class PaddleWriter {
     if (!pipeline_.empty()) write_stages(script_, program_);
     write_mesh();
     write_key_lookup(script_);
-    std::string functions(kPaddleParameters);
-    constexpr std::string_view kMeshOf = "MESH_OF";
-    script_.line(functions.replace(functions.find(kMeshOf), kMeshOf.size(),
-                                   pipeline_.empty() ? "mesh" : "mesh_of(name, mesh)"));
+    script_.line(kPaddleParameters, pipeline_.empty() ? "mesh" : "mesh_of(name, mesh)",
+                 kPaddleParametersEnd);
     if (names_activations) script_.line(kPaddleConstrain);
     list_differences();
     return std::move(script_).finish("A shardlens plan, for Paddle's auto parallel.", program_,
@@ -108,6 +110,8 @@ class PaddleWriter {
     for (const MeshDim dim : dims_) {
       placements.push_back(by_mesh_dim.try_emplace(dim, "Replicate()").first->second);
     }
+    // A stage of one device still has a mesh of one dim.
+    if (placements.empty()) placements.emplace_back("Replicate()");
     if (is_transposed) std::swap(shape[0], shape[1]);
     table.add(program_.name_of(id), cat('[', join(placements), ']'), cat(shape));
   }

@@ -12,8 +12,6 @@
 namespace shardlens::emit {
 namespace {
 
-constexpr int kScriptWidth = 100;
-
 void append_comment(std::string& out, std::string_view text, std::string_view first,
                     std::string_view later) {
   std::string_view lead = first;
@@ -72,7 +70,11 @@ Emitted Script::finish(std::string_view title, const Program& program,
   return {std::move(text), std::move(differences_)};
 }
 
-std::string string_code(std::string_view text) { return printable(python_string(text)); }
+std::string string_code(std::string_view text) {  // JAX's paths are full of single quotes.
+  const bool reads_better = text.find('\'') != std::string_view::npos &&
+                            text.find_first_of("\"\\") == std::string_view::npos;
+  return printable(reads_better ? cat('"', text, '"') : python_string(text));
+}
 
 std::string some_of(const std::vector<std::string>& names) {
   constexpr int kNamed = 3;

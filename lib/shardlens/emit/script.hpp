@@ -4,6 +4,8 @@
 
 namespace shardlens::emit {
 
+inline constexpr int kScriptWidth = 100;
+
 /// A file being written, in a language whose comments start with `#`.
 class Script {
  public:

@@ -72,8 +72,11 @@ class TorchWriter {
     std::string standard = looks_up_ ? "import re\n" : "";
     std::string torch = cat("import torch\n", mesh_.imports(), '\n');
     for (const auto& [module, names] : imports_) {
-      append_all(module.starts_with("torch") ? torch : standard, "from ", module, " import ",
-                 join(names), '\n');
+      std::string line = cat("from ", module, " import ", join(names));
+      if (line.size() > kScriptWidth) {
+        line = cat("from ", module, " import (\n    ", join(names), ')');
+      }
+      append_all(module.starts_with("torch") ? torch : standard, line, '\n');
     }
     return cat(standard, '\n', torch);
   }
@@ -199,9 +202,27 @@ class TorchWriter {
       script_.line("        fully_shard(layer, reshard_after_forward=", python_flag(regathers),
                    ", **options)");
     }
-    // In a training step, what is outside the layers stays gathered.
-    script_.line("    fully_shard(model, reshard_after_forward=",
-                 python_flag(regathers && !program_.model.train), ", **options)");
+    // In a training step, what is outside the layers stays gathered, if there are layers.
+    const bool root_regathers = regathers && (!program_.model.train || !has_layers(program_));
+    script_.line("    fully_shard(model, reshard_after_forward=", python_flag(root_regathers),
+                 ", **options)");
+  }
+
+  void describe_inputs() {
+    const MeshDimSet replicas =
+        (mesh_.replicated() | mesh_.sharded()) - dims_in(program_, {Role::kContext});
+    const std::vector<TensorId> inputs = inputs_of(program_);
+    if (inputs.empty()) return;
+    Shape shape = program_.model.tensors[inputs[0]].shape;
+    for (int dim = 0; dim < shape.size(); ++dim) {
+      const MeshDimSet dims = program_.layout_of(inputs[0]).dims_mapping[dim].as_set() & replicas;
+      shape[dim] = ceil_div(shape[dim], program_.mesh.shard_count(dims));
+    }
+    script_.comment(cat(replicas.empty() ? "The plan has an "
+                                         : cat("Each replica along ", label_of(program_, replicas),
+                                               " has its own "),
+                        "input ", in_quotes(program_.name_of(inputs[0])), " of ", shape, '.'),
+                    4);
   }
 
   void write_running() {
@@ -210,18 +231,20 @@ class TorchWriter {
     script_.line("\n\n@contextmanager\ndef running(model", accumulates ? ", last=True" : "", "):");
     if (accumulates) {
       script_.line(R"(    """Around the forward and backward pass of each of a step's )",
-                   train_.micro_batches, R"( micro-batches.""")");
+                   train_.micro_batches, " micro-batches.");
+      script_.line("    Divide each loss by ", train_.micro_batches, R"(.""")");
     } else {
       script_.line(R"(    """Around )",
                    has_stages() ? "the schedule's step" : "the forward and the backward pass",
                    R"(.""")");
     }
+    describe_inputs();
     std::vector<std::string_view> contexts;
     if (has_dtensors()) {
       use("torch.distributed.tensor.experimental", "implicit_replication");
       contexts.emplace_back("implicit_replication()");
     }
-    if (styles_.splits_loss) {
+    if (uses_loss_parallel(program_, mesh_)) {
       use("torch.distributed.tensor.parallel", "loss_parallel");
       contexts.emplace_back("loss_parallel()");
     }
@@ -249,12 +272,10 @@ class TorchWriter {
   }
 
   void write_schedule() {
-    const bool interleaves = train_.virtual_stages > 1;
-    const bool fills = train_.micro_batches >= program_.mesh.shard_count(mesh_.pipeline());
-    // With too few micro-batches to fill it, 1F1B is all but GPipe, and PyTorch refuses it.
-    const std::string_view schedule = interleaves ? "ScheduleInterleaved1F1B"
-                                      : fills     ? "Schedule1F1B"
-                                                  : "ScheduleGPipe";
+    // Schedule1F1B and ScheduleGPipe both refuse fewer micro-batches than stages.
+    const bool is_plain = train_.virtual_stages == 1 &&
+                          train_.micro_batches >= program_.mesh.shard_count(mesh_.pipeline());
+    const std::string_view schedule = is_plain ? "Schedule1F1B" : "ScheduleInterleaved1F1B";
     use("torch.distributed.pipelining", "PipelineStage");
     use("torch.distributed.pipelining", schedule);
     script_.line("\n\ndef make_schedule(parts, mesh, device, loss_fn):");
@@ -263,7 +284,7 @@ class TorchWriter {
     script_.line("    stages = [PipelineStage(part, turn * line.size() + line.get_local_rank(), ",
                  "len(STAGES), device,\n                            group=line.get_group()) ",
                  "for turn, part in enumerate(parts)]");
-    script_.line("    return ", schedule, interleaves ? "(stages, " : "(stages[0], ",
+    script_.line("    return ", schedule, is_plain ? "(stages[0], " : "(stages, ",
                  train_.micro_batches, ", loss_fn=loss_fn)");
   }
 

@@ -4,7 +4,8 @@
 #include <map>
 
 #include "shardlens/emit/facts.hpp"
-#include "shardlens/step/kinds.hpp"
+#include "shardlens/model/op_call.hpp"
+#include "shardlens/step/edit.hpp"
 
 namespace shardlens::emit {
 namespace {
@@ -48,12 +49,12 @@ class StyleFinder {
   TorchStyles run() && {
     follow_forward_pass();
     find_modules();
-    for (Module& module : modules_) lay_out_output(module);
+    share_through_aliases();
+    for (const Module& module : modules_) lay_out_output(module);
     for (const Module& module : modules_) style(module);
     list_parameters();
     list_inputs();
     list_other_moves();
-    look_inside_operators();
     return std::move(result_);
   }
 
@@ -117,6 +118,9 @@ class StyleFinder {
         const auto [id, layout] = program_.copies[copy];
         Value& value = values_[id];
         value.reads.push_back({run.op, placements_of_copy(copy)});
+        if (behind_[id] != kNoTensor && value.reads.back().placements == Placements{kPartial}) {
+          added_to_sums_.insert(behind_[id]);
+        }
         const DistAttr& dist = program_.layouts[layout];
         const MeshDimSet shared = (launch.split & dims_) - dist.split_dims() - dist.partial.dims();
         value.is_shared =
@@ -169,7 +173,40 @@ class StyleFinder {
         }
       }
     }
+    // An export goes on with `x.to(its own dtype)` where the model goes on with x.
+    std::erase_if(outputs, [&](TensorId id) {
+      const TensorId original = original_of(id);
+      if (outputs.size() == 1 || original == kNoTensor) return false;
+      const OpId maker = values_[original].maker;
+      return maker == kNoOp || !is_within(module_of_[maker], module.path);
+    });
     return outputs.size() == 1 ? outputs[0] : kNoTensor;
+  }
+
+  /// The tensor that this one is only another name for, or kNoTensor.
+  [[nodiscard]] TensorId original_of(TensorId id) const {
+    const OpId maker = values_[id].maker;
+    if (maker == kNoOp) return kNoTensor;
+    const ModelOp& op = model_.ops[maker];
+    if (!launches_[maker]->viewed_input && !is_op(op, "cast") && !is_op(op, "assign")) {
+      return kNoTensor;
+    }
+    const ModelTensor& from = model_.tensors[op.inputs[0]];
+    const bool is_same =
+        from.shape == model_.tensors[id].shape && from.dtype == model_.tensors[id].dtype;
+    return is_same ? op.inputs[0] : kNoTensor;
+  }
+
+  /// The gradient of an alias may as well be reduced at its original, if nothing else reads that.
+  void share_through_aliases() {
+    for (auto op = model_.ops.rbegin(); op != model_.ops.rend(); ++op) {
+      const TensorId id = tensor_at(op->outputs, 0);
+      if (id == kNoTensor || !values_[id].is_shared || wanted(id) != values_[id].made) continue;
+      const TensorId original = original_of(id);
+      if (original == kNoTensor || values_[original].reads.size() > 1) continue;
+      values_[original].is_shared = true;
+      values_[id].is_shared = false;
+    }
   }
 
   /// As all who read it want it or, where they differ, as the plan keeps it.
@@ -207,9 +244,12 @@ class StyleFinder {
            std::all_of(module.parameters.begin(), module.parameters.end(), is_own);
   }
 
-  [[nodiscard]] Placement stored(TensorId parameter) const {
-    return placements(program_.layout_of(parameter))[0];
+  /// The plan may add a split bias to a partial sum in place. DTensor would gather for that.
+  [[nodiscard]] Placements kept(TensorId id) const {
+    return added_to_sums_.contains(id) ? whole_ : placements(program_.layout_of(id));
   }
+
+  [[nodiscard]] Placement stored(TensorId parameter) const { return kept(parameter)[0]; }
 
   [[nodiscard]] Placement read_as(TensorId id, OpId op) const {
     const std::vector<Read>& reads = values_[id].reads;
@@ -295,9 +335,9 @@ class StyleFinder {
                    [&](MeshDim dim) { return dims_.contains(dim); });
       if (!std::is_sorted(ours.begin(), ours.end())) reordered_.push_back(program_.name_of(id));
     }
-    Placements all = placements(layout);
-    if (has(all, kPartial)) partial_.push_back(program_.name_of(id));
+    Placements all = kept(id);
     std::replace(all.begin(), all.end(), kPartial, kReplicate);
+    if (all != placements(layout)) made_whole_.push_back(program_.name_of(id));
     return code_of(all);
   }
 
@@ -323,9 +363,9 @@ class StyleFinder {
       script_.differs("Placements cut a dim in the order of the mesh, so devices hold other parts ",
                       "of ", some_of(reordered_), " than in the plan.");
     }
-    if (!partial_.empty()) {
-      script_.differs("The plan has ", some_of(partial_),
-                      " as partial from the start; here whole.");
+    if (!made_whole_.empty()) {
+      script_.differs("This keeps ", some_of(made_whole_), " whole, which the plan has as shards ",
+                      "or terms of a sum.");
     }
   }
 
@@ -353,7 +393,7 @@ class StyleFinder {
       }
       const Placements target = is_read_otherwise ? read->placements : wanted(id);
       const bool is_left = !value.is_laid_out && value.brought_for == kNoOp &&
-                           (sends(target) || (value.is_shared && value.reads.size() > 1));
+                           (sends(target) || (value.is_shared && value.maker != kNoOp));
       const bool is_listed = (is_read_otherwise || is_left) && !has(target, kPartial);
       result_.activations.add(program_.name_of(id), is_listed ? code_of(target) : "",
                               cat(model_.tensors[id].shape));
@@ -367,25 +407,6 @@ class StyleFinder {
       script_.differs("The plan moves ", some_of(weights), " over ", label_of(program_, dims_),
                       " for use. DTensor may move the activations instead.");
     }
-  }
-
-  void look_inside_operators() {
-    std::vector<std::string> names;
-    for (const Collective& collective : program_.collectives) {
-      const Instruction& run = program_.instruction_of(collective);
-      if (run.kind != Instruction::Kind::kRun || run.phase != Phase::kForward ||
-          (collective.mesh_dims.as_set() & dims_).empty()) {
-        continue;
-      }
-      if (is_loss(model_.ops[run.op]) && dims_.size() == 1) {
-        result_.splits_loss = true;
-      } else {
-        names.push_back(model_.ops[run.op].name);
-      }
-    }
-    if (names.empty()) return;
-    script_.differs("The plan has ", some_of(names), " work on shards and communicate inside. ",
-                    "DTensor may gather their inputs instead.");
   }
 
   const Program& program_;
@@ -403,9 +424,10 @@ class StyleFinder {
   std::vector<Module> modules_;
   /// By parameter, the modules that read it.
   std::map<TensorId, std::set<std::string_view>> readers_of_;
+  std::set<TensorId> added_to_sums_;
   std::vector<std::string> sectioned_;
   std::vector<std::string> reordered_;
-  std::vector<std::string> partial_;
+  std::vector<std::string> made_whole_;
   TorchStyles result_;
 };
 

@@ -21,8 +21,6 @@ struct TorchStyles {
   NameTable inputs;
   /// By tensor: those that are no module's output.
   NameTable activations;
-  /// The loss works on logits that are split by class.
-  bool splits_loss = false;
 };
 
 /// Tells `script` what DTensor will do otherwise.

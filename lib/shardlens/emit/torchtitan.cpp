@@ -96,8 +96,7 @@ class TitanWriter {
     script_.line("data_parallel_replicate_degree = ", job_.size(replicas_));
     script_.line("data_parallel_shard_degree = ", job_.size(shards_));
     if (uses_fsdp()) {
-      // Its default keeps the last layers gathered, as the plan does, but in a pipeline all of
-      // them.
+      // Its default keeps the head gathered, as the plan does, but in a pipeline every layer.
       text_setting("fsdp_reshard_after_forward", !job_.train.regather    ? "never"
                                                  : job_.pipeline.empty() ? "default"
                                                                          : "always");
@@ -194,6 +193,7 @@ class TitanWriter {
     if (!job_.tensor.empty() && job_.overlaps(Role::kTensor) && !job_.train.fused) {
       script_.differs("torchtitan overlaps tensor parallelism only when it compiles: \"fused\".");
     }
+    if (job_.splits_sequence && job_.train.fused) script_.differs(kCompiledSequence);
     if (!job_.context.empty() && job_.context_method() == ContextMethod::kByHeads) {
       script_.differs(
           "torchtitan passes keys and values round a ring. The plan trades the "

@@ -31,6 +31,25 @@ void look_for_way_out(const PlannedJob& planned, int threads, const Console& con
   report.advice = find_advice(planned.job(), machines, changed, threads);
 }
 
+/// Emits the best of the plans from `pick` on that the target can start. If there is none, it is
+/// refused as the first of them is.
+void emit_from(int pick, EmitTarget target, const SearchReport& report, const Console& console) {
+  std::optional<Error> refusal;
+  for (int rank = pick; rank <= length(report.result.plans); ++rank) {
+    const Program program = plan_step(report.job.model_under(report.result.plans[rank - 1].setup));
+    try {
+      print_emitted(target, program, console);
+    } catch (const Error& error) {
+      if (!refusal) refusal = error;
+      continue;
+    }
+    if (!refusal) return;
+    return console.err(cat("This is plan ", rank, ", the best that ", name_of(target),
+                           " can start. For plan 1: ", printable(refusal->what()), '\n'));
+  }
+  throw Error(refusal.value());
+}
+
 void print_pick(int pick, std::optional<EmitTarget> target, const SearchReport& report,
                 const Console& console) {
   const std::vector<RatedPlan>& plans = report.result.plans;
@@ -38,11 +57,8 @@ void print_pick(int pick, std::optional<EmitTarget> target, const SearchReport& 
     refuse(ErrorCode::kInvalidRequest, {}, "--pick is ", pick, ", but only ",
            plans.size() == 1 ? "one plan fits." : cat(plans.size(), " plans fit."));
   }
+  if (target) return emit_from(pick, *target, report, console);
   const Setup& setup = plans[pick - 1].setup;
-  if (target) {
-    print_emitted(*target, plan_step(report.job.model_under(setup)), console);
-    return;
-  }
   Console as_json = console;
   if (console.format == Format::kText) as_json.format = Format::kJson;
   print_reply(as_json, [&](Reply& reply) { report.write_plan(reply.json, setup); });
@@ -53,7 +69,7 @@ void print_pick(int pick, std::optional<EmitTarget> target, const SearchReport& 
 Status run_plan(const PlanRun& run, const Console& console) {
   const PlannedJob planned(run.model, run.plan, run.terms);
   const std::optional<int> pick = run.emit ? run.pick.value_or(1) : run.pick;
-  SearchOptions options{.top = pick.value_or(run.top),
+  SearchOptions options{.top = run.pick.value_or(run.top),
                         .threads = run.jobs == 0 ? usable_processors() : run.jobs,
                         .exhaustive = run.exhaustive};
   if (console.status) {
