@@ -12,6 +12,10 @@ _shardlens_words() {
   elif [[ $current == -* ]]; then
     ((COMP_CWORD > 1)) || command=
     "$program" ${command:+"$command"} --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z-]+'
+  elif [[ $previous == --emit ]]; then
+    echo torch jax paddle torchtitan megatron
+  elif [[ $previous == --format && $command == graph ]]; then
+    echo text json jsonl markdown
   elif [[ $previous == --format ]]; then
     echo text json jsonl
   elif [[ $previous == --rules ]]; then

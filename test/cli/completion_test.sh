@@ -19,6 +19,8 @@ offers infer inf
 offers --version --vers
 offers --junit check --ju
 offers 'json jsonl' infer --format j
+offers markdown graph --format m
+offers 'torch torchtitan' plan --emit t
 offers paddle check --rules p
 offers 'conv3d_grad' infer --op conv3d_g
 offers 'transfer_layout transfer_layout_grad' ops transfer_l
