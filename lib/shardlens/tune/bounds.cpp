@@ -59,8 +59,12 @@ LayerStack::LayerTimes LayerStack::times_of(const LayerCost& layer, const Setup&
     if (pass.phase == Phase::kForward) own.forward_compute += compute;
     double room = compute;
     for (const bool once_a_step : {false, true}) {
-      for (const Segment::Traffic& traffic : pass.traffic) {
+      for (Segment::Traffic traffic : pass.traffic) {
         if (traffic.once_a_step != once_a_step) continue;
+        // On one device, the gradients of all that is outside the layers are one message.
+        if (!pass.is_layer && pass.phase == Phase::kBackward && devices_ == 1) {
+          traffic.sending.count = 0;
+        }
         (once_a_step ? own.reducing : turn) += exposed_seconds(traffic, setup.mesh, machine, room);
       }
     }

@@ -35,13 +35,14 @@ class LayerSharer {
         machine_(machine),
         fsdp_(setup.roles.dims(Role::kFsdp)),
         copies_(setup.roles.dims({Role::kData, Role::kContext})),
+        copy_count_(devices({Role::kData, Role::kContext})),
         token_share_(1 / devices({Role::kData, Role::kFsdp, Role::kExpert, Role::kContext}) /
                      static_cast<double>(train_.micro_batches)),
         shards_(devices({Role::kFsdp})),
         weight_share_(1 / devices({Role::kExpert})),
         stored_share_(weight_share_ / shards_),
         state_share_(stored_share_ /
-                     (train_.shard_optimizer ? devices({Role::kData, Role::kContext}) : 1)),
+                     (train_.shard_optimizer ? copy_count_ : 1)),
         has_buffers_(has_gradient_buffers(train_, setup.mesh, setup.roles)) {}
 
   void share(LayerCost& layer) const {
@@ -118,7 +119,7 @@ class LayerSharer {
 
   void share_memory(LayerCost& layer) const {
     const LayerMemory whole = layer.memory;
-    const double gradients = (whole.gradient_buffers + whole.gradients) * stored_share_;
+    const double gradients = (whole.gradient_buffers + whole.gradients) * (shards_ > 1 ? state_share_ : stored_share_);
     LayerMemory& memory = layer.memory;
     memory = {.parameters = whole.parameters * stored_share_,
               .state = whole.state * state_share_,
@@ -140,36 +141,53 @@ class LayerSharer {
     }
   }
 
+  /// Of something that is scattered or gathered over a group, the share that has to take its
+  /// slowest links: all that is between nodes, if it is first reduced within each.
+  [[nodiscard]] double slowest_share(const MeshDims& group) const {
+    const NodeSpan span = span_of(machine_, setup_.mesh, group);
+    return 1 - (span.crosses_nodes() ? span.per_node : 1) / span.devices;
+  }
+
+  void move_shards(LayerCost& layer, bool is_layer, double used, double gradients) const {
+    const auto send = [&](Phase phase, StepKind kind, const MeshDims& over, double bytes) {
+      const bool hides = overlaps({Role::kFsdp}) ||
+                         (over != fsdp_ && overlaps({Role::kData, Role::kContext}));
+      auto& traffic = pass_like(layer, phase, is_layer).traffic;
+      traffic.push_back({{kind, over, bytes}, hides});
+      if (is_layer) traffic.push_back({{kind, fsdp_, 0, 1}, hides});
+    };
+    const auto send_all = [&](Phase phase, StepKind kind, double whole) {
+      const double bytes = whole * (shards_ - 1) / shards_;
+      send(phase, kind, fsdp_, bytes);
+      pass_like(layer, phase, is_layer).seconds += memory_seconds(kFsdpPassesOverMemory * bytes);
+    };
+    send_all(Phase::kForward, StepKind::kAllGather, used);
+    if (is_layer && train_.regather) send_all(Phase::kBackward, StepKind::kAllGather, used);
+    if (gradients == 0) return;
+    if (copy_count_ == 1) return send_all(Phase::kBackward, StepKind::kReduceScatter, gradients);
+    // Copies that share a node can reduce first, and then each send a part.
+    const bool is_spread = span_of(machine_, setup_.mesh, fsdp_).crosses_nodes();
+    send(Phase::kBackward, StepKind::kReduceScatter,
+         is_spread ? MeshDims(fsdp_.as_set() | copies_.as_set()) : fsdp_,
+         gradients * slowest_share(fsdp_));
+  }
+
   void move_weights(LayerCost& layer, bool is_layer, const LayerWeights& weights) const {
     const double used = weights.used() * weight_share_;
     const double gradients = weights.gradients * weight_share_;
-    if (shards_ > 1) {
-      const auto send = [&](Phase phase, StepKind kind, double whole) {
-        const double bytes = whole * (shards_ - 1) / shards_;
-        LayerPass& pass = pass_like(layer, phase, is_layer);
-        pass.seconds += memory_seconds(kFsdpPassesOverMemory * bytes);
-        pass.traffic.push_back(
-            {{kind, fsdp_, bytes, is_layer ? 1.0 : 0.0}, overlaps({Role::kFsdp})});
-      };
-      send(Phase::kForward, StepKind::kAllGather, used);
-      if (is_layer && train_.regather) send(Phase::kBackward, StepKind::kAllGather, used);
-      if (gradients > 0) send(Phase::kBackward, StepKind::kReduceScatter, gradients);
-    }
+    if (shards_ > 1) move_shards(layer, is_layer, used, gradients);
     if (gradients == 0) return;
     if (!train_.fused && (has_buffers_ || shards_ > 1)) {
       // The gradient is read, and written to its buffer.
       pass_like(layer, Phase::kBackward, is_layer).seconds +=
           memory_seconds(std::min(used, gradients) + gradients) * (1 - token_share_);
     }
-    const double copies = devices({Role::kData, Role::kContext});
-    if (copies == 1) return;
-    const double share = (copies - 1) / copies / shards_;
+    if (copy_count_ == 1) return;
+    const double share = slowest_share(copies_) / shards_;
     const bool hides = overlaps({Role::kData, Role::kContext});
+    const double reduced = gradients * share * (train_.shard_optimizer ? 1 : 2);
     pass_like(layer, Phase::kBackward, is_layer)
-        .traffic.push_back({{StepKind::kReduceScatter, copies_,
-                             gradients * share * (train_.shard_optimizer ? 1 : 2)},
-                            hides,
-                            true});
+        .traffic.push_back({{StepKind::kReduceScatter, copies_, reduced}, hides, true});
     if (!train_.shard_optimizer) return;
     const double trained = std::min(weights.stored * weight_share_, gradients);
     pass_like(layer, Phase::kOptimizer, false)
@@ -182,6 +200,7 @@ class LayerSharer {
   MeshDims fsdp_;
   /// The mesh dims along which a parameter has copies.
   MeshDims copies_;
+  double copy_count_;
   double token_share_;
   double shards_;
   /// Of a parameter as it is used, as it is stored, and of the optimiser's state.
