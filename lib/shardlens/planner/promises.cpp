@@ -30,13 +30,19 @@ Promises::Promises(const Dataflow& flow, const Intent& intent)
                 .has_value();
         if (!holds && !reads_experts(op, dim)) summed.insert(dim);
       }
+      // Experts get their tokens by routing, where propagation loses the split of a sequence.
+      if (reads_stack(op)) summed = summed | (roles_.dims(Role::kContext) & intent.token_dims);
       summed_on_[id] = summed_on_[id] | summed;
     });
   }
 }
 
 bool Promises::reads_experts(OpId op, MeshDim mesh_dim) const {
-  if (!roles_.has(mesh_dim, Role::kExpert) || !flow_.kinds[op]->heavy()) return false;
+  return roles_.has(mesh_dim, Role::kExpert) && reads_stack(op);
+}
+
+bool Promises::reads_stack(OpId op) const {
+  if (!flow_.kinds[op]->heavy()) return false;
   const std::optional<Slot> weight = projecting_weight(flow_, op);
   if (!weight) return false;
   for (FactorId factor = 0; factor < flow_.rule(op).factors.size(); ++factor) {

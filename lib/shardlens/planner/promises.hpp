@@ -26,6 +26,7 @@ class Promises {
   [[nodiscard]] bool allows_on_tokens(OpId op, const Way& way, MeshDim mesh_dim) const;
   [[nodiscard]] bool allows_on_weights(OpId op, const Way& way, MeshDim mesh_dim) const;
   [[nodiscard]] bool reads_experts(OpId op, MeshDim mesh_dim) const;
+  [[nodiscard]] bool reads_stack(OpId op) const;
 
   const Dataflow& flow_;
   const Intent& intent_;

@@ -58,28 +58,6 @@ void move_weights_to_their_readers(Model& model) {
   }
 }
 
-void copy_shared_parameters(Model& model, const PipelineShape& pipeline) {
-  std::vector<int> owners(model.tensors.size(), -1);
-  std::map<std::pair<TensorId, int>, TensorId> copies;
-  for (ModelOp& op : model.ops) {
-    const int device = pipeline.device_of(op.stage);
-    for (TensorId& id : op.inputs) {
-      if (id == kNoTensor || model.tensors[id].role != TensorRole::kParameter) continue;
-      if (owners[id] < 0) owners[id] = device;
-      if (owners[id] == device) continue;
-      const auto [copy, is_new] = copies.try_emplace({id, device}, length(model.tensors));
-      if (is_new) {
-        ModelTensor tensor = model.tensors[id];
-        append_all(tensor.name, "@STAGE", op.stage);
-        tensor.internal = true;
-        tensor.tied_to = id;
-        model.tensors.push_back(std::move(tensor));
-      }
-      id = copy->second;
-    }
-  }
-}
-
 }  // namespace
 
 PipelineShape pipeline_of(const Model& model) {
@@ -97,12 +75,35 @@ void share_out_layers(Model& model, int stages) {
   move_weights_to_their_readers(model);
 }
 
+void copy_shared_parameters(Model& model, const std::function<int(int)>& device_of_stage) {
+  std::vector<int> owners(model.tensors.size(), -1);
+  std::map<std::pair<TensorId, int>, TensorId> copies;
+  for (ModelOp& op : model.ops) {
+    const int device = device_of_stage(op.stage);
+    for (TensorId& id : op.inputs) {
+      if (id == kNoTensor || model.tensors[id].role != TensorRole::kParameter) continue;
+      if (owners[id] < 0) owners[id] = device;
+      if (owners[id] == device) continue;
+      const auto [copy, is_new] = copies.try_emplace({id, device}, length(model.tensors));
+      if (is_new) {
+        ModelTensor tensor = model.tensors[id];
+        append_all(tensor.name, "@STAGE", op.stage);
+        tensor.internal = true;
+        tensor.tied_to = id;
+        model.tensors.push_back(std::move(tensor));
+      }
+      id = copy->second;
+    }
+  }
+}
+
 void cut_into_stages(Model& model) {
   check_pipeline(model, layer_count(model));
   const PipelineShape pipeline = pipeline_of(model);
   if (pipeline.devices == 1) return;
   share_out_layers(model, pipeline.stages());
-  if (model.train) copy_shared_parameters(model, pipeline);
+  if (model.train)
+    copy_shared_parameters(model, [&](int stage) { return pipeline.device_of(stage); });
 }
 
 }  // namespace shardlens

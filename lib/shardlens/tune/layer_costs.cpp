@@ -123,14 +123,15 @@ class LayerMemoryFinder {
     }
   }
 
-  /// It belongs to the layer that reads it last, which a pipeline would send it to.
   void add(const Allocation& allocation) {
     // Layers that share a stage share its constants.
     if (is_constant_source(allocation)) return;
+    // A pipeline would send an activation to the layer that reads it last.
     const Instruction& reader = program_.instructions[allocation.reader];
-    LayerMemory& memory = layers_[reader.stage].memory;
+    const int owner = reader.phase == Phase::kOptimizer ? allocation.stage : reader.stage;
+    LayerMemory& memory = layers_[owner].memory;
     const auto bytes = static_cast<double>(allocation.bytes);
-    count_weights(allocation, layers_[reader.stage]);
+    count_weights(allocation, layers_[owner]);
     if (allocation.keeper == Keeper::kStep) {
       resident_part(memory, allocation.kind) += bytes;
       return;
@@ -147,8 +148,8 @@ class LayerMemoryFinder {
     if (waits_for_backward(program_, allocation)) {
       (is_shared_by_micro_batches(program_, allocation) ? memory.shared : memory.saved) += bytes;
     }
-    changes_[allocation.first].emplace_back(reader.stage, bytes);
-    changes_[allocation.last + 1].emplace_back(reader.stage, -bytes);
+    changes_[allocation.first].emplace_back(owner, bytes);
+    changes_[allocation.last + 1].emplace_back(owner, -bytes);
   }
 
   const Program& program_;
@@ -164,9 +165,13 @@ class LayerMemoryFinder {
 
 LayerCosts solve_layers(const Job& job, const Setup& setup, LayerPart part) {
   AbridgedModel abridged = abridge(job.model_under(setup));
+  const int last = abridged.stand_ins.back();
+  if (setup.devices_in({Role::kPipeline}) > 1) {
+    copy_shared_parameters(abridged.model, [&](int stage) { return stage == last ? 1 : 0; });
+  }
   leave_pipeline_idle(abridged.model);
   Program program = plan_step(std::move(abridged.model));
-  std::vector<LayerCost> layers(abridged.stand_ins.back() + 1);
+  std::vector<LayerCost> layers(last + 1);
   LayerMemoryFinder(program, part, layers).run();
   if (part == LayerPart::kActivations) {
     std::erase_if(program.collectives,

@@ -41,8 +41,7 @@ class LayerSharer {
         shards_(devices({Role::kFsdp})),
         weight_share_(1 / devices({Role::kExpert})),
         stored_share_(weight_share_ / shards_),
-        state_share_(stored_share_ /
-                     (train_.shard_optimizer ? copy_count_ : 1)),
+        state_share_(stored_share_ / (train_.shard_optimizer ? copy_count_ : 1)),
         has_buffers_(has_gradient_buffers(train_, setup.mesh, setup.roles)) {}
 
   void share(LayerCost& layer) const {
@@ -119,7 +118,8 @@ class LayerSharer {
 
   void share_memory(LayerCost& layer) const {
     const LayerMemory whole = layer.memory;
-    const double gradients = (whole.gradient_buffers + whole.gradients) * (shards_ > 1 ? state_share_ : stored_share_);
+    const double gradients =
+        (whole.gradient_buffers + whole.gradients) * (shards_ > 1 ? state_share_ : stored_share_);
     LayerMemory& memory = layer.memory;
     memory = {.parameters = whole.parameters * stored_share_,
               .state = whole.state * state_share_,
@@ -150,8 +150,8 @@ class LayerSharer {
 
   void move_shards(LayerCost& layer, bool is_layer, double used, double gradients) const {
     const auto send = [&](Phase phase, StepKind kind, const MeshDims& over, double bytes) {
-      const bool hides = overlaps({Role::kFsdp}) ||
-                         (over != fsdp_ && overlaps({Role::kData, Role::kContext}));
+      const bool hides =
+          overlaps({Role::kFsdp}) || (over != fsdp_ && overlaps({Role::kData, Role::kContext}));
       auto& traffic = pass_like(layer, phase, is_layer).traffic;
       traffic.push_back({{kind, over, bytes}, hides});
       if (is_layer) traffic.push_back({{kind, fsdp_, 0, 1}, hides});
