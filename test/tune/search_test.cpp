@@ -86,7 +86,12 @@ TEST_CASE("every mesh is shown, or counted by why it was dropped", "[tune]") {
   const JobOnDisk files(sizeable_config("llama", 2, R"(, "num_key_value_heads": 2)"), 4,
                         R"({"batch": 2, "sequence": 512, "train": {"recompute": "none"},
                             "roles": {"pp": "pipeline", "dp": "data", "tp": "tensor"}})");
-  const SearchResult result = search_plans(files.job(), {.top = 1});
+  std::size_t shown_in_progress = 0;
+  const auto progress = [&](const SearchResult& so_far) {
+    shown_in_progress = so_far.plans.size();
+  };
+  const SearchResult result = search_plans(files.job(), {.top = 1, .progress = progress});
+  CHECK(shown_in_progress == 1);
   CHECK(result.candidates == 6);
   CHECK(dropped_for(result, "tp over 2: 2 key/value heads") == 1);
   CHECK(dropped_for(result, "pp over 2: 2 layers") == 1);

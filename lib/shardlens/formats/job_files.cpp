@@ -81,6 +81,8 @@ PlannedJob::PlannedJob(const std::string& path, const std::optional<std::string>
   } catch (const LocatedError&) {
     throw;
   } catch (const Error& error) {
+    const bool is_about_flag = terms_.flags.mesh && error.code() == ErrorCode::kInvalidMesh;
+    if (is_about_flag) refuse(error.code(), {}, error.message());
     if (plan_ && !error.path().empty()) throw plan_->locate(error);
     throw in_file(error, display_name(path));
   }
