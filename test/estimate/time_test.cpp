@@ -55,6 +55,14 @@ TEST_CASE("Recomputation takes time and adds nothing to the MFU", "[time]") {
   CHECK(is_near(time.mfu, kFourLayersSeconds / time.seconds));
 }
 
+TEST_CASE("Replicas agree on the loss once a step, however many micro-batches", "[time]") {
+  const auto sent_with = [](int micro_batches) {
+    const std::string train = cat(R"("overlap": [], "micro_batches": )", micro_batches);
+    return time_of(step_of(small_config("llama"), "dp=2", train)).split.communication();
+  };
+  CHECK(is_near(sent_with(4), sent_with(2)));
+}
+
 TEST_CASE("Compute hides the collectives of the roles that overlap", "[time]") {
   const StepTime exposed = time_of(step_of_graph(four_layers(), "dp=2", R"("overlap": [])"));
   CHECK(is_near(exposed.split.communication(), kGradientBytes / 1e6));

@@ -50,9 +50,10 @@ TEST_CASE("the pruned search finds what the exhaustive one does", "[tune][sweep]
         "roles": {"pp": "pipeline", "dp": "data", "tp": "tensor"}, "train": {"recompute": "none"}})";
     return check_against_exhaustive(JobOnDisk(sizeable_config("llama", 2), 2, plan), 2);
   }
-  const std::string model = GENERATE(sizeable_config("llama", 4, R"(, "num_key_value_heads": 2)"),
-                                     sizeable_config("gpt2", 3, R"(, "tie_word_embeddings": true)"),
-                                     sizeable_config("mixtral", 2, R"(, "num_local_experts": 2)"));
+  const std::string model = GENERATE(
+      sizeable_config("llama", 4, R"(, "num_key_value_heads": 2)"),
+      sizeable_config("gpt2", 3, R"(, "tie_word_embeddings": true)"),
+      sizeable_config("mixtral", 2, R"(, "num_local_experts": 2, "num_experts_per_tok": 1)"));
   INFO(model);
   // So little memory that the fastest plans do not fit, and two nodes.
   const std::string_view plan = R"({"batch": 4, "sequence": 4096,

@@ -26,7 +26,7 @@ Problem::Problem(Workbench& workbench, const Intent& asked, const Promises& prom
       folded(fold_model(workbench.flow, asked, priced)),
       flow_(workbench.flow),
       promises_(promises),
-      must_split_sequence_(folded.units.size()) {
+      must_split_(folded.units.size()) {
   for (const MeshDim dim : intent.used_dims) {
     if (bench.mesh.size(dim) > 1) searched_dims.insert(dim);
   }
@@ -155,8 +155,8 @@ int Problem::faults(int unit, const Choice& choice) const {
   const Way& way = choice.ways[0]->way;
   int count = 0;
   for (const MeshDim dim : searched_dims) {
-    const bool strays = must_split_sequence_[unit].contains(dim) &&
-                        way.factor_on(dim) != intent.sequence->ways[op]->way.factor_on(dim);
+    // Another factor will do where the sequence would cost more, as after experts.
+    const bool strays = must_split_[unit].contains(dim) && !way.factor_on(dim);
     count += strays || !promises_.allows(op, way, dim) ? 1 : 0;
   }
   return count;
@@ -170,7 +170,7 @@ bool Problem::require_sequence_where_idle(const Solution& solution) {
     if (!flow_.result_of(op).trained || flow_.result_of(op).weight) continue;
     for (const MeshDim dim : intent.roles.dims(Role::kSequence) - way.split_dims()) {
       if (way.passed_on(dim) != nullptr || !intent.sequence->splits(op, dim)) continue;
-      must_split_sequence_[unit].insert(dim);
+      must_split_[unit].insert(dim);
       any = true;
     }
   }

@@ -36,7 +36,7 @@ class Problem {
 
   /// On how many mesh dims a choice does what the roles do not allow.
   [[nodiscard]] int faults(int unit, const Choice& choice) const;
-  /// From now on, the operators that a `sequence` mesh dim leaves idle must split the sequence.
+  /// From now on, the operators that a `sequence` mesh dim leaves idle must share out their work.
   /// False if there are none.
   bool require_sequence_where_idle(const Solution& solution);
 
@@ -72,7 +72,7 @@ class Problem {
   /// By tensor: what it could ever owe. A way that passes anything else is not worth trying.
   std::vector<Reductions> may_owe_;
   /// By unit.
-  std::vector<MeshDimSet> must_split_sequence_;
+  std::vector<MeshDimSet> must_split_;
 };
 
 }  // namespace shardlens
