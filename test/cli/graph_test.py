@@ -112,7 +112,20 @@ class GraphTest(unittest.TestCase):
         for columns in (60, 80, 110):
             text = in_window(columns, SAMPLES / "llama-fsdp.plan.json", "--backward")
             self.assertIn("reduce_scatter", text)
-            self.assertLessEqual(max(map(len, text.splitlines())), max(columns, 72))
+            self.assertLessEqual(max(map(len, text.splitlines())), columns)
+
+    def test_a_deep_pipeline_keeps_within_the_window_and_names_its_layers(self):
+        config = json.loads(Path("samples/training/llama-70b.config.json").read_text("utf-8"))
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "config.json")
+            model.write_text(json.dumps({**config, "num_hidden_layers": 16}))
+            job = (model, "--mesh", "pp=8,fsdp=2,tp=2", "--batch", "2", "--sequence", "512",
+                   "--train", "--machine", "h100")
+            for columns in (60, 80, 120):
+                summary = in_window(columns, *job)
+                self.assertRegex(summary, r"\[0-15\].*q_proj")
+                text = summary + in_window(columns, *job, "--why-memory")
+                self.assertLessEqual(max(map(len, text.splitlines())), columns)
 
     def test_budgets_decide_the_exit_status(self):
         mlp = SAMPLES / "mlp.json"

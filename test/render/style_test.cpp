@@ -35,5 +35,19 @@ TEST_CASE("A table aligns by what the eye sees", "[style]") {
   CHECK(display_width(Style{true}.painted(Tone::kGood, "e\u0301重")) == 3);
 }
 
+TEST_CASE("A table's notes go under their rows where the window is narrow", "[style]") {
+  Table table(Style(), {"name"});
+  table.note("why").row().cell("a").note("short").row().cell("b").note("rather a long one");
+  const auto within = [&](int window) {
+    std::string out;
+    table.write(out, 0, window);
+    return out;
+  };
+  CHECK(within(23) == "name  why\na     short\nb     rather a long one\n");
+  CHECK(within(22) == "name\na\n  short\nb\n  rather a long one\n");
+  table.row().cell("c").note("rather a long one");
+  CHECK(within(22) == "name\na\n  short\nb\nc\n  these 2: rather a\n  long one\n");
+}
+
 }  // namespace
 }  // namespace shardlens

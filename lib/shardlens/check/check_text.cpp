@@ -3,16 +3,30 @@
 #include <algorithm>
 
 #include "shardlens/check/graph_change_text.hpp"
+#include "shardlens/json/document.hpp"
 #include "shardlens/render/error_text.hpp"
+#include "shardlens/render/wrap.hpp"
 
 namespace shardlens {
 namespace {
 
+/// JSON that is too long to read is cut, and a list says how long it was.
+std::string brief_json(const std::string& json) {
+  constexpr int kLongestShown = 160;
+  if (json.empty()) return "nothing";
+  if (length(json) <= kLongestShown) return json;
+  const JsonDocument document(json);
+  const std::string whole =
+      document.root().is_array() ? cat("a list of ", document.root().items().size(), "; ") : "";
+  return cat(wrap_words(json, kLongestShown / 2).front(), " ... (", whole,
+             "--format json has it all)");
+}
+
 void render_difference(std::string& out, const Style& style, const Difference& difference) {
   const auto& [where, owner, expected, found] = difference;
   style.line(out, owner.empty() ? where : cat(where, " (", owner, ')'), 2, Tone::kAccent);
-  style.line(out, cat("- expected ", expected.empty() ? "nothing" : expected), 4, Tone::kBad);
-  style.line(out, cat("+ found    ", found.empty() ? "nothing" : found), 4, Tone::kGood);
+  style.line(out, cat("- expected ", brief_json(expected)), 4, Tone::kBad);
+  style.line(out, cat("+ found    ", brief_json(found)), 4, Tone::kGood);
 }
 
 void render_indented_error(std::string& out, const Style& style, const LocatedError& error) {

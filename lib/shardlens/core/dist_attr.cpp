@@ -1,6 +1,7 @@
 #include "shardlens/core/dist_attr.hpp"
 
 #include "shardlens/core/error.hpp"
+#include "shardlens/core/mapping_text.hpp"
 
 namespace shardlens {
 namespace {
@@ -67,7 +68,7 @@ void validate_dist_attr(const DistAttr& dist, int rank, const Mesh& mesh,
   const DimsMapping& mapping = dist.dims_mapping;
   if (mapping.size() != rank) {
     refuse(ErrorCode::kInvalidLayout, {"dims_mapping"}, tensor_name, " has rank ", rank,
-           ", but its dims_mapping ", mapping, " has length ", mapping.size(),
+           ", but its dims_mapping ", named_mapping(mapping, mesh), " has length ", mapping.size(),
            ". Give one entry per dim, -1 where it is not split.");
   }
   MeshDimSet used;
@@ -80,7 +81,7 @@ void validate_dist_attr(const DistAttr& dist, int rank, const Mesh& mesh,
       }
       if (used.contains(mesh_dim)) {
         refuse(ErrorCode::kInvalidLayout, {"dims_mapping", dim}, tensor_name, " uses ",
-               mesh.label(mesh_dim), " twice in its dims_mapping ", mapping,
+               mesh.label(mesh_dim), " twice in its dims_mapping ", named_mapping(mapping, mesh),
                ". A mesh dim can split a tensor only once.");
       }
       used.insert(mesh_dim);

@@ -1,6 +1,7 @@
 #include "shardlens/explain/scene.hpp"
 
 #include "shardlens/explain/explain.hpp"
+#include "shardlens/ops/paddle_warning.hpp"
 #include "shardlens/rule/given.hpp"
 #include "shardlens/rule/halo.hpp"
 #include "shardlens/rule/notation.hpp"
@@ -103,7 +104,7 @@ Scene scene_of(const Request& request, const Answer& answer) {
   scene.mesh = request.mesh;
   scene.op = request.call.op();
   scene.direction = request.direction;
-  scene.warning = answer.warning;
+  scene.warning = warning_for_people(request, answer);
   scene.notes = request.notes;
   const auto add = [&](Slot slot) {
     if (answer.rule.operand(slot).present) {

@@ -1,9 +1,9 @@
 #include "shardlens/ops/infer.hpp"
 
 #include "shardlens/ops/paddle/paddle.hpp"
+#include "shardlens/ops/paddle_warning.hpp"
 #include "shardlens/ops/registry.hpp"
 #include "shardlens/ops/spec.hpp"
-#include "shardlens/rule/given.hpp"
 #include "shardlens/rule/propagate.hpp"
 
 namespace shardlens {
@@ -19,23 +19,6 @@ Answer infer_by_default(const Request& request) {
     op.spec->check_layouts(request);
   }
   return answer;
-}
-
-std::string describe_difference(const Request& request, const Answer& ours, const Answer& theirs) {
-  std::vector<std::string> differences;
-  for (const Side side : {Side::kInput, Side::kOutput}) {
-    const int count = side == Side::kInput ? ours.rule.inputs.size() : ours.rule.outputs.size();
-    for (int index = 0; index < count; ++index) {
-      const DistAttr& dist = layout_at(ours.layouts, {side, index});
-      if (dist == layout_at(theirs.layouts, {side, index})) continue;
-      differences.push_back(
-          cat(name_at(request.call, ours.rule, {side, index}), ' ', dist.dims_mapping,
-              dist.partial.empty() ? "" : " owing ",
-              dist.partial.empty() ? "" : describe_partial(dist.partial, request.mesh)));
-    }
-  }
-  return cat("This is Paddle's answer. The default rules give ", join(differences, " and "),
-             "; `verify --rules paddle` shows whether Paddle's computes the right numbers.");
 }
 
 void refuse_sections(const Call& call) {
@@ -55,7 +38,7 @@ Answer infer_as_paddle_with_warning(const Request& request) {
   refuse_sections(request.call);
   Answer answer = infer_as_paddle(request);
   const Answer ours = infer_by_default(request);
-  if (ours.layouts != answer.layouts) answer.warning = describe_difference(request, ours, answer);
+  if (ours.layouts != answer.layouts) answer.warning = paddle_warning(request, ours, answer);
   return answer;
 }
 

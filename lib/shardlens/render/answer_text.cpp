@@ -1,6 +1,8 @@
 #include "shardlens/render/answer_text.hpp"
 
+#include "shardlens/core/mapping_text.hpp"
 #include "shardlens/core/shard.hpp"
+#include "shardlens/ops/paddle_warning.hpp"
 #include "shardlens/render/layout_text.hpp"
 #include "shardlens/render/table.hpp"
 
@@ -27,7 +29,7 @@ void add_operand_row(Table& table, const Request& request, const Answer& answer,
     table.extend(cat(' ', name_of(*rule.output_layout)));
   }
   const auto mapping_words = [&](const DistAttr& dist) {
-    return cat(dist.dims_mapping, dist.sections.empty() ? "" : " ",
+    return cat(named_mapping(dist.dims_mapping, mesh), dist.sections.empty() ? "" : " ",
                words_of_sections(shape, dist, mesh));
   };
   add_change_cell(table, mapping_words(given), mapping_words(needed));
@@ -58,13 +60,15 @@ void render_operands(std::string& out, const Style& style, const Request& reques
   table.write(out);
 }
 
-void render_explanation(std::string& out, const Style& style, const Answer& answer,
-                        const Explanation& explanation) {
+void render_explanation(std::string& out, const Style& style, const Request& request,
+                        const Answer& answer) {
+  const Explanation explanation = explain(request, answer);
   if (!explanation.trace.empty()) out += '\n';
   for (const std::string& line : explanation.trace) style.line(out, line, 2);
   if (!explanation.reasons.empty()) out += '\n';
   for (const Reason& reason : explanation.reasons) style.line(out, reason.text, 2);
-  if (answer.warning) render_warnings(out, style, {*answer.warning});
+  if (const auto warning = warning_for_people(request, answer))
+    render_warnings(out, style, {*warning});
 }
 
 }  // namespace shardlens

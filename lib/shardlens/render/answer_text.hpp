@@ -16,7 +16,7 @@ void render_operands(std::string& out, const Style& style, const Request& reques
                      const Answer& answer);
 
 /// The trace, the reasons and any warning, each after a blank line.
-void render_explanation(std::string& out, const Style& style, const Answer& answer,
-                        const Explanation& explanation);
+void render_explanation(std::string& out, const Style& style, const Request& request,
+                        const Answer& answer);
 
 }  // namespace shardlens

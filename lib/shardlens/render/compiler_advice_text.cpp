@@ -9,7 +9,7 @@ namespace {
 constexpr int kAdviceRows = 16;
 
 void write_advice_table(const GraphPage& page, const Table& table, int rows) {
-  table.write(page.out);
+  page.write(table);
   if (rows > kAdviceRows && !page.questions.in_full) {
     page.line(cat("and ", rows - kAdviceRows, " more, which --all shows"), 2, Tone::kFaint);
   }
@@ -49,22 +49,23 @@ void render_observed(const GraphPage& page) {
           human_bytes(page.account.estimate.totals.bytes), '.'),
       0, Tone::kStrong);
   if (folded.empty()) return;
-  Table table(page.style, {"", "collective", "devices", "sent", "line", "operator"});
-  table.align_right(2).align_right(3);
+  Table table(page.style, {"", "collective", "devices", "sent", "line"});
+  table.align_right(2).align_right(3).note("operator");
   for (int i = 0; i < length(folded) && (i < kAdviceRows || page.questions.in_full); ++i) {
     const auto& [observed, needed] = folded[i];
     table.row().cell(needed ? "needed" : "avoidable", needed ? Tone::kFaint : Tone::kChanged);
     table.cell(name_of(observed.kind)).cell(cat(observed.devices));
     table.cell(
         cat(observed.times > 1 ? cat(observed.times, " x ") : "", human_bytes(observed.bytes)));
-    table.cell(observed.source).cell(observed.op.substr(observed.op.rfind('/') + 1), Tone::kFaint);
+    table.cell(observed.source).note(observed.op.substr(observed.op.rfind('/') + 1));
   }
   write_advice_table(page, table, length(folded));
 }
 
 void render_constraints(const GraphPage& page) {
   const Program& program = page.program;
-  Table table(page.style, {"line", "value", "shape", "call"});
+  Table table(page.style, {"line", "value", "shape"});
+  table.note("call");
   int rows = 0;
   for (const Constraint& constraint : page.questions.constraints) {
     const ModelTensor& tensor = program.model.tensors[constraint.tensor];
@@ -73,7 +74,7 @@ void render_constraints(const GraphPage& page) {
     if (!call || (++rows > kAdviceRows && !page.questions.in_full)) continue;
     table.row().cell(op.source).cell(
         cat(constraint.is_operand ? "operand of " : "result of ", op.type));
-    table.cell(cat(tensor.shape)).cell(*call, Tone::kAccent);
+    table.cell(cat(tensor.shape)).note(*call, Tone::kAccent);
   }
   if (rows == 0) return;
   page.out += '\n';

@@ -2,6 +2,7 @@
 
 #include "shardlens/explain/graph/questions.hpp"
 #include "shardlens/render/layout_text.hpp"
+#include "shardlens/render/table.hpp"
 
 namespace shardlens {
 
@@ -26,6 +27,9 @@ struct GraphPage {
 
   /// A paragraph, wrapped to the window.
   void line(std::string_view text, int indent = 0, Tone tone = Tone::kPlain) const;
+  /// The columns to spare beside a table at the usual indent. Less than 0 if it does not fit.
+  [[nodiscard]] int room_beside(const Table& table) const;
+  void write(const Table& table) const;
   std::string layout_text(TensorId id, const DistAttr& dist) {
     return layouts.words(program.model.tensors[id].shape, dist, program.mesh);
   }

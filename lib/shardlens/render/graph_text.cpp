@@ -42,43 +42,42 @@ void render_graph_title(const GraphPage& page) {
 void render_graph_totals(const GraphPage& page) {
   const Totals& totals = page.account.estimate.totals;
   const bool has_stages = page.program.devices_in({Role::kPipeline}) > 1;
-  const bool is_narrow = page.width && *page.width < 80;
+  const bool is_narrow = page.width && *page.width < 72;
   Table table(page.style, {has_stages ? "busiest device" : "per device"});
   table.align_right(1);
   table.row().cell("sent").cell(human_bytes(totals.bytes), Tone::kStrong);
-  if (totals.traffic.empty()) table.cell("no collectives", Tone::kFaint);
+  if (totals.traffic.empty()) table.note("no collectives");
   for (const Traffic& traffic : totals.traffic) {
     if (&traffic != &totals.traffic.front()) table.row().cell("").cell("");
     const std::string count =
         is_narrow ? "" : cat(" in ", counted(traffic.collectives, "collective"));
-    table.cell(cat(human_bytes(traffic.bytes), count, " over ",
-                   page.program.mesh.label(MeshDims(traffic.mesh_dims))),
-               Tone::kFaint);
+    table.note(cat(human_bytes(traffic.bytes), count, " over ",
+                   page.program.mesh.label(MeshDims(traffic.mesh_dims))));
   }
   if (totals.flops > 0) {
     table.row().cell("compute").cell(human_flops(totals.flops));
-    table.cell(cat("of the model's ", human_flops(totals.model_flops)), Tone::kFaint);
+    table.note(cat("of the model's ", human_flops(totals.model_flops)));
   }
   page.out += '\n';
   if (const std::optional<StepMemory>& memory = page.account.estimate.memory) {
-    table.write(page.out);
+    page.write(table);
     page.out += '\n';
-    render_step_memory(page.out, page.style, page.program, *memory, page.questions.in_full);
+    render_step_memory(page, *memory);
     return;
   }
   table.row().cell("parameters").cell(human_bytes(totals.parameter_bytes));
   if (totals.peak_gathered_bytes > 0) {
     table.row().cell("gathered parameters").cell(human_bytes(totals.peak_gathered_bytes));
-    table.cell("at most", Tone::kFaint);
+    table.note("at most");
   }
   if (totals.gradient_bytes > 0) {
     table.row().cell("gradients").cell(human_bytes(totals.gradient_bytes));
   }
   table.row().cell("peak activations").cell(human_bytes(totals.peak_activation_bytes));
   if (totals.peak_op != kNoOp) {
-    table.cell(cat("at ", page.program.model.ops[totals.peak_op].name), Tone::kFaint);
+    table.note(cat("at ", page.program.model.ops[totals.peak_op].name));
   }
-  table.write(page.out);
+  page.write(table);
 }
 
 void render_search_savings(const GraphPage& page, const Totals& searched) {
@@ -178,8 +177,7 @@ void render_graph(std::string& out, const Style& style, const GraphAccount& acco
   if (questions.program) render_program(part());
   if (questions.by_module) render_modules(part());
   if (questions.why_memory && account.estimate.memory) {
-    render_holdings(part().out, style, account.program, *account.estimate.memory,
-                    questions.in_full);
+    render_holdings(part(), *account.estimate.memory);
   }
   if (questions.tensors) render_tensor_layouts(part(), *questions.tensors);
   for (const TensorId id : questions.why) render_why_tensor(part(), id);

@@ -72,7 +72,7 @@ void render_operator(std::string& out, const Style& style, const Operator& op) {
   style.line(out += '\n', cat("$ shardlens infer ", flags_of(example)), 0, Tone::kAccent);
   render_title(out, style, {}, example);
   render_operands(out += '\n', style, example, answer);
-  render_explanation(out, style, answer, explain(example, answer));
+  render_explanation(out, style, example, answer);
 }
 
 }  // namespace shardlens

@@ -41,11 +41,7 @@ class SearchPage {
 
  private:
   void line(std::string_view text, int indent = 0, Tone tone = Tone::kPlain) {
-    constexpr int kNarrowest = 20;
-    if (!width_) return style_.line(out_, text, indent, tone);
-    for (const std::string& part : wrap_words(text, std::max(kNarrowest, *width_ - indent))) {
-      style_.line(out_, part, indent, tone);
-    }
+    write_wrapped(out_, style_, text, {indent, tone, width_});
   }
 
   [[nodiscard]] std::vector<std::string> table_of(std::span<const RatedPlan> plans,

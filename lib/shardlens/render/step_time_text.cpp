@@ -19,7 +19,7 @@ void render_step_time(const GraphPage& page, const StepTime& time) {
   }
   table.row().cell("step").cell(human_seconds(time.seconds), Tone::kStrong);
   page.out += '\n';
-  table.write(page.out);
+  page.write(table);
   page.out += '\n';
   const std::string tokens = time.tokens_per_second
                                  ? cat(std::llround(*time.tokens_per_second), " tokens a second, ")

@@ -1,24 +1,15 @@
 #include "shardlens/render/verdict_text.hpp"
 
+#include "shardlens/core/mapping_text.hpp"
 #include "shardlens/notation/layout_notation.hpp"
 
 namespace shardlens {
 namespace {
 
 std::string named_layout(const std::string& name, const DistAttr& dist, const Mesh& mesh) {
-  std::vector<std::string> entries;
-  for (const MeshDims& dims : dist.dims_mapping) {
-    std::vector<std::string> names;
-    for (const MeshDim dim : dims) {
-      names.push_back(dim.index() < length(mesh.dim_names()) ? mesh.label(dim) : cat(dim));
-    }
-    entries.push_back(names.empty()       ? "-1"
-                      : names.size() == 1 ? names[0]
-                                          : cat('[', join(names), ']'));
-  }
   const std::string owed =
       dist.partial.empty() ? "" : cat(' ', describe_partial(dist.partial, mesh));
-  std::string words = cat(name, " [", join(entries), ']', owed);
+  std::string words = cat(name, ' ', named_mapping(dist.dims_mapping, mesh), owed);
   if (!dist.sections.empty()) {
     append_all(words, ' ',
                words_of_sections(Shape(dist.dims_mapping.size(), kDynamic), dist, mesh));

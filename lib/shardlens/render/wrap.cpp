@@ -33,4 +33,14 @@ std::vector<std::string> wrap_words(std::string_view text, int width) {
   return lines;
 }
 
+void write_wrapped(std::string& out, const Style& style, std::string_view text,
+                   const Paragraph& paragraph) {
+  constexpr int kNarrowest = 20;
+  const auto& [indent, tone, window] = paragraph;
+  if (!window) return style.line(out, text, indent, tone);
+  for (const std::string& part : wrap_words(text, std::max(kNarrowest, *window - indent))) {
+    style.line(out, part, indent, tone);
+  }
+}
+
 }  // namespace shardlens

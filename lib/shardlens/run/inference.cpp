@@ -70,7 +70,7 @@ void Inference::write_text(std::string& out, const Style& style) const {
   render_operands(out, style, request_, answer_);
   render_notation(out, style, request_, answer_.rule, answer_.layouts, notation_);
   if (matrix_) render_device_matrix(out, style, request_.call, *matrix_);
-  render_explanation(out, style, answer_, explain(request_, answer_));
+  render_explanation(out, style, request_, answer_);
   render_warnings(out, style, reading_warnings(mesh(), request_.notes));
   if (cost_) render_cost(out, style, request_, answer_.rule, *cost_, notation_);
 }

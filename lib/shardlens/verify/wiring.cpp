@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "shardlens/core/mapping_text.hpp"
 #include "shardlens/core/shard.hpp"
 #include "shardlens/model/op_call.hpp"
 #include "shardlens/verify/trial.hpp"
@@ -250,7 +251,8 @@ std::optional<std::string> first_loose_end(const Program& program) {
 
 std::string describe_copy_layout(const Program& program, LayoutId id) {
   const DistAttr& dist = program.layouts[id];
-  return cat(dist.dims_mapping, dist.sections.empty() ? "" : " in sections",
+  return cat(named_mapping(dist.dims_mapping, program.mesh),
+             dist.sections.empty() ? "" : " in sections",
              dist.partial.empty() ? "" : " owing " + describe_partial(dist.partial, program.mesh));
 }
 

@@ -8,12 +8,14 @@ namespace shardlens {
 namespace {
 
 /// Operators get equal marks if they run the same way, with the same collectives around them.
+/// What passes between stages is left out, or a pipeline would end the run at each of its cuts.
 std::vector<Repeat> find_repeated_layers(const Wiring& wiring) {
   const Program& program = wiring.program;
   const std::vector<ModelOp>& ops = program.model.ops;
   std::vector<std::string> keys(ops.size());
   for (const Collective& collective : program.collectives) {
     const Instruction& instruction = program.instruction_of(collective);
+    if (instruction.kind == Instruction::Kind::kSend) continue;
     append_keys(keys[instruction.op], collective.kind, collective.mesh_dims.as_set(),
                 collective.bytes, instruction.moment, instruction.phase, instruction.times);
   }
@@ -53,8 +55,10 @@ std::vector<FoldedCollective> fold_collectives(const GraphAccount& account) {
   std::vector<int> seen_at_op(program.model.ops.size());
   std::map<std::pair<OpId, int>, int> rows;
   for (const Collective& collective : program.collectives) {
-    OpId op = program.instruction_of(collective).op;
-    const int nth = seen_at_op[op]++;
+    const Instruction& instruction = program.instruction_of(collective);
+    OpId op = instruction.op;
+    const bool is_send = instruction.kind == Instruction::Kind::kSend;
+    const int nth = is_send ? -length(folded) - 1 : seen_at_op[op]++;
     const auto repeat = std::partition_point(account.repeats.begin(), account.repeats.end(),
                                              [&](const Repeat& each) { return each.end() <= op; });
     if (repeat != account.repeats.end() && op >= repeat->first) {

@@ -29,7 +29,8 @@ class GraphAccount {
   std::vector<Repeat> repeats;
 };
 
-/// A collective, standing for those at the same place in the later repeats of its layer.
+/// A collective, standing for those at the same place in the later repeats of its layer. A send
+/// between stages stands for itself.
 struct FoldedCollective {
   const Collective* first = nullptr;
   const Collective* last = nullptr;

@@ -77,13 +77,16 @@ std::string without_numbers(std::string_view text) {
 
 }  // namespace
 
-std::vector<HeldAtPeak> holdings_at_peak(const Program& program, const StepMemory& memory) {
-  const int now = memory.devices[memory.fullest].instruction;
+std::vector<HeldAtPeak> holdings_at_peak(const Program& program, const StepMemory& memory,
+                                         std::optional<int> device) {
+  const int holder = device.value_or(memory.fullest);
+  const int now = memory.devices[holder].instruction;
   std::vector<HeldAtPeak> holdings;
   std::map<std::tuple<std::string, std::string, MemoryKind, Size>, std::size_t> positions;
-  for (const auto& [allocation, count] : held_at_peak(program, memory, memory.fullest)) {
+  for (const auto& [allocation, count] : held_at_peak(program, memory, holder)) {
     HeldAtPeak held{name_of_held(program, *allocation), allocation->kind, count, allocation->bytes,
                     reason_to_hold(program, *allocation, now)};
+    if (allocation->copy != kNoCopy) held.tensor = program.copies[allocation->copy].tensor;
     const auto [entry, is_new] = positions.try_emplace(
         {without_numbers(held.name), without_numbers(held.reason), held.kind, held.bytes},
         holdings.size());
