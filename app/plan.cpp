@@ -32,6 +32,8 @@ class PlanCommand : public Command {
         ->type_name("N")
         ->transform(whole_number(1, limits::kPlansShown));
     declare_emit(parser, run_.emit);
+    parser.add_option("--html", run_.html, "Also plot the candidates, for the browser")
+        ->type_name("FILE");
     parser.add_flag("--exhaustive", run_.exhaustive, "Work out every plan in full, which is slow");
     declare_jobs(parser, run_.jobs);
   }

@@ -1,168 +1,125 @@
-// Started by ./run, which sets SHARDLENS and CHROMIUM.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-import { deepModel } from "./models.js";
+import { exactBytesIn, pageTest } from "./harness.js";
+import { backward, block, deep, step, varied } from "./pages.js";
 
-const { SHARDLENS, CHROMIUM, SCREENSHOTS } = process.env;
-const ROOT = join(import.meta.dirname, "../..");
-const LLAMA = ["samples/graphs/llama.json", "--plan", "samples/graphs/llama-sp.plan.json"];
-const HOSTILE = `</script><img src=x onerror="window.hacked=1"><!--{{script}}&amp;'\u2028]]>`;
+const PICKED = "[aria-selected=true]";
 
-const folder = mkdtempSync(join(tmpdir(), "shardlens-"));
-let browser;
+pageTest("a collective is found, clicked and explained", block, async (tab, { collectives, tensors }) => {
+  await tab.screenshot("block");
+  assert.equal(await tab.rowCount("#table"), collectives.length);
+  const wanted = collectives.at(-1);
+  assert.notEqual(await tab.text("#reason"), wanted.reason);
 
-before(async () => {
-  browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu"] });
+  await tab.search(`${wanted.kind} ${wanted.tensor}`);
+  const found = await tab.rowCount("#table");
+  assert.ok(found < collectives.length);
+  await tab.click(`#table-${found - 1}`);
+  assert.equal(await tab.text("#reason"), wanted.reason);
+  assert.match(await tab.text(`#graph ${PICKED}`), new RegExp(wanted.kind));
+
+  const name = await tab.text("#detail .annotation .link");
+  assert.equal(tensors.find((tensor) => tensor.name === name).origin, "pinned");
+  await tab.click("#detail .annotation .link");
+  assert.equal(await tab.text("#detail h2"), name);
 });
-after(async () => {
-  await browser?.close();
-  rmSync(folder, { recursive: true });
-});
 
-const shardlens = (...args) =>
-  execFileSync(SHARDLENS, args, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity });
-
-function saved(name, value) {
-  writeFileSync(join(folder, name), JSON.stringify(value));
-  return join(folder, name);
-}
-
-/** Opens a file for `use`, and fails on any console error or request for something else. */
-async function withPage(file, use) {
-  const url = pathToFileURL(file).href;
-  const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
-  const problems = [];
-  page.on("pageerror", (error) => problems.push(error.stack));
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on("request", (request) => request.url() !== url && problems.push(request.url()));
-  try {
-    await page.goto(url);
-    assert.deepEqual(problems, []);
-    await use(page);
-    assert.deepEqual(problems, []);
-  } finally {
-    await page.close();
+pageTest("Back and Forward retrace links, and the address keeps the place", block, async (tab) => {
+  const seen = [await tab.text("#detail")];
+  for (let i = 0; i < 2; ++i) {
+    await tab.click("#detail dd .link");
+    seen.push(await tab.text("#detail"));
   }
-}
-
-/** `use` is given the page and the JSON result of the same run, which the page must agree with. */
-function withReport(args, use) {
-  const file = join(folder, "report.html");
-  const result = JSON.parse(shardlens("graph", ...args, "--html", file, "--format", "json"));
-  return withPage(file, (page) => use(page, result));
-}
-
-async function screenshot(page, name) {
-  if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true });
-}
-
-const tableRow = (page, index) => page.locator(`#table-${index}`);
-const rowCount = async (page, list) =>
-  Number(await page.locator(`${list} .row`).first().getAttribute("aria-setsize"));
-
-test("a collective of the Llama block is found, clicked and explained", () =>
-  withReport(LLAMA, async (page, { collectives, tensors }) => {
-    await screenshot(page, "report-light");
-    assert.equal(await rowCount(page, "#table"), collectives.length);
-    const wanted = collectives.at(-1);
-    assert.notEqual(await page.textContent("#reason"), wanted.reason);
-
-    await page.fill("#search", `${wanted.kind} ${wanted.tensor}`);
-    const found = await rowCount(page, "#table");
-    assert.ok(found < collectives.length);
-    await tableRow(page, found - 1).click();
-    assert.equal(await page.textContent("#reason"), wanted.reason);
-    assert.match(await page.textContent("#graph [aria-selected=true]"), new RegExp(wanted.kind));
-
-    const annotation = page.locator("#detail .path li.pinned .link").first();
-    const name = await annotation.textContent();
-    assert.equal(tensors.find((tensor) => tensor.name === name).origin, "pinned");
-    await annotation.click();
-    assert.equal(await page.textContent("#detail h2"), name);
-
-    await page.fill("#search", "no-such-thing");
-    assert.equal(await page.textContent("#table"), "Nothing matches.");
-  }));
-
-test("the report works by keyboard, sorts, and has a dark look", () =>
-  withReport([...LLAMA, "--backward"], async (page, { collectives }) => {
-    const shownBytes = async () =>
-      Number((await page.textContent("#detail dl")).match(/([\d,]+) bytes/)[1].replaceAll(",", ""));
-    const sizes = collectives.map(({ bytes }) => bytes);
-    await page.getByRole("button", { name: "Sent" }).press("Enter");
-    await page.keyboard.press("/");
-    await page.keyboard.press("ArrowDown");
-    assert.equal(await shownBytes(), Math.max(...sizes));
-    await page.keyboard.press("End");
-    assert.equal(await shownBytes(), Math.min(...sizes));
-
-    await page.locator("#memory").press("End");
-    assert.equal(await page.textContent("#detail h3"), "backward operator");
-    await page.locator("#graph").press("Home");
-    assert.equal(await page.textContent("#detail h2"), "x");
-
-    const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-    const light = await paper();
-    await page.emulateMedia({ colorScheme: "dark" });
-    assert.notEqual(await paper(), light);
-    await screenshot(page, "report-dark");
-  }));
-
-test("repeated layers fold, and unfold when one is picked", () =>
-  withReport([saved("deep.json", deepModel(1000))], async (page, { collectives }) => {
-    assert.ok((await rowCount(page, "#graph")) < 30);
-    await screenshot(page, "report-folded");
-    await page.getByText("Unfold").click();
-    assert.ok((await rowCount(page, "#graph")) > 5000);
-    await page.getByText("Fold", { exact: true }).click();
-    assert.ok((await rowCount(page, "#graph")) < 30);
-
-    await page.fill("#search", "layers.777.");
-    await tableRow(page, 0).click();
-    const { reason } = collectives.find(({ tensor }) => tensor.startsWith("layers.777."));
-    assert.equal(await page.textContent("#reason"), reason);
-    assert.match(await page.textContent("#graph [aria-selected=true]"), /layers\.777\./);
-  }));
-
-test("5,000 operators that do not fold make a small page", () =>
-  withReport([saved("varied.json", deepModel(1000, { varied: true }))], async (page) => {
-    assert.ok((await rowCount(page, "#graph")) > 5000);
-    await page.getByRole("button", { name: "Tensors" }).click();
-    await page.locator("#table").press("End");
-    await page.locator("#graph").press("End");
-    assert.match(await page.textContent("#detail h2"), /layers\.999\.|tanh/);
-    assert.ok((await page.locator("body *").count()) < 2000);
-  }));
-
-test("hostile names stay text in the report", () => {
-  const model = deepModel(2, { name: (plain) => plain + HOSTILE });
-  return withReport([saved("<b>&.json", model)], async (page) => {
-    assert.match(await page.textContent("h1"), /<b>&/);
-    await page.getByRole("button", { name: "Tensors" }).click();
-    await page.fill("#search", "layers.1.down</script>");
-    await tableRow(page, 0).click();
-    assert.equal(await page.textContent("#detail h2"), `layers.1.down${HOSTILE}`);
-    assert.equal(await page.locator("img, b").count(), 0);
-    assert.equal(await page.evaluate(() => window.hacked), undefined);
-  });
+  assert.equal(new Set(seen).size, 3);
+  for (const [delta, place] of [[-1, 1], [-1, 0], [1, 1]]) {
+    await tab.go(delta);
+    assert.equal(await tab.text("#detail"), seen[place]);
+  }
+  await tab.page.reload();
+  await tab.page.waitForSelector("#detail h2");
+  assert.equal(await tab.text("#detail"), seen[1]);
 });
 
-test("hostile names stay text in SVG", () => {
-  const file = join(folder, "picture.svg");
-  const input = { name: `${HOSTILE}\u001b\uffff`, shape: [4, 6], dims_mapping: [0, -1] };
-  const mesh = { shape: [2], dim_names: [HOSTILE] };
-  const request = { name: HOSTILE, mesh, op: "transpose", inputs: [input], attrs: { perm: [1, 0] } };
-  shardlens("show", saved("request.json", request), "--svg", file);
-  return withPage(file, async (page) => {
-    const tags = await page.evaluate(() => [...document.querySelectorAll("*")].map((e) => e.tagName));
-    assert.deepEqual([...new Set(tags)].sort(),
-      ["g", "path", "rect", "style", "svg", "text", "title", "tspan"]);
-    assert.match(await page.evaluate(() => document.title), /^<\/script><img/);
+pageTest("the report sorts, and works by keyboard", backward, async (tab, { collectives }) => {
+  const shownBytes = async () => exactBytesIn((await tab.facts())["Per device"]);
+  const sizes = collectives.map(({ bytes }) => bytes);
+  await tab.press("#table-head .number", "Enter", "/", "ArrowDown");
+  assert.equal(await shownBytes(), Math.max(...sizes));
+  await tab.press(null, "End");
+  assert.equal(await shownBytes(), Math.min(...sizes));
+  await tab.press("#memory", "End");
+  assert.equal(await tab.text("#detail h3"), "backward operator");
+  await tab.press("#graph", "Home", "ArrowDown");
+  assert.equal(await tab.text("#detail h2"), "x");
+});
+
+pageTest("the page follows the light or dark setting", block, async (tab) => {
+  const red = await tab.all("body", ([node]) => Number(getComputedStyle(node).backgroundColor.match(/\d+/)));
+  assert.equal(red < 128, tab.isDark);
+});
+
+for (const [pass, page, purpose] of [["a backward pass", backward, /^the parameter's update$/], ["a step", step, /optimiser$/]]) {
+  pageTest(`in ${pass}, a weight's gradient and its all-reduce are called what they are`, page, async (tab) => {
+    await tab.search("all_reduce q_proj.weight@GRAD dp");
+    await tab.click("#table-0");
+    assert.match((await tab.facts()).For, purpose);
+    await tab.click("#detail dd .link");
+    assert.equal(await tab.text("#detail h3"), "gradient of a parameter");
+    // Split over tp=2, in bfloat16.
+    assert.equal(exactBytesIn((await tab.facts())["Per device"]), (4096 * 4096 * 2) / 2);
   });
+}
+
+pageTest("repeated layers fold, have headings, and fold again from within", deep, async (tab, { collectives }) => {
+  const folded = await tab.rowCount("#graph");
+  assert.ok(folded < 30);
+  await tab.clickText("#graph .fold", "Unfold");
+  assert.ok((await tab.rowCount("#graph")) > 5000);
+  await tab.clickText("#graph .heading", "Fold");
+  assert.equal(await tab.rowCount("#graph"), folded);
+
+  await tab.search("all_reduce layers.777.");
+  await tab.click("#table-0");
+  assert.equal(await tab.text("#reason"), collectives.find(({ tensor }) => tensor.startsWith("layers.777.")).reason);
+  assert.match(await tab.text(`#graph ${PICKED}`), /layers\.777\./);
+  await tab.settle();
+  assert.ok((await tab.texts("#graph .heading strong")).includes("Layer 777"));
+  await tab.screenshot("unfolded");
+  await tab.click("#fold");
+  assert.equal(await tab.rowCount("#graph"), folded);
+});
+
+pageTest("5,000 operators that do not fold make a small page", varied, async (tab) => {
+  assert.ok((await tab.rowCount("#graph")) > 5000);
+  await tab.press("#graph", "End");
+  assert.match(await tab.text("#detail"), /layers\.999\./);
+  assert.ok((await tab.count("body *")) < 2000);
+});
+
+pageTest("at any width a picked row and its bytes stay in sight", step, async (tab) => {
+  for (const width of [900, 700, 390]) {
+    await tab.resize(width, 800);
+    for (const [list, row] of [["#table", "#table-8"], ["#graph", "#graph .collective"]]) {
+      await tab.press(null, "Escape");
+      await tab.all(row, ([node]) => node.scrollIntoView({ block: "end" }));
+      await tab.click(row);
+      await tab.settle();
+      assert.ok(await tab.isInSight("#detail h2"), `the details at ${width}`);
+      assert.ok(await tab.isInSight(`${list} ${PICKED} .number`), `the bytes in ${list} at ${width}`);
+    }
+    assert.equal(await tab.isWiderThanWindow(), false);
+    await tab.screenshot(`picked-${width}`, false);
+  }
+  await tab.click("#close");
+  assert.equal(await tab.isInSight("#sheet"), false);
+});
+
+pageTest("names that are cut short can still be told apart", step, async (tab) => {
+  await tab.search("*layers.5.self_attn.*_proj.weight");
+  await tab.clickText("#tabs button", "Tensors");
+  for (const width of [1400, 390, 320]) {
+    await tab.resize(width);
+    const names = await tab.texts("#table .cut");
+    assert.deepEqual(names.map((name) => name.match(/5.*([qkvo])_proj\.weight$/)?.[1]).sort(), [..."koqv"]);
+    assert.ok(await tab.all("#table .cut", (cells) => cells.every((cell) => cell.scrollWidth <= cell.clientWidth)));
+  }
 });

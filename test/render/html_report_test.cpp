@@ -8,17 +8,17 @@
 namespace shardlens {
 
 TEST_CASE("no name can leave the report's data", "[show]") {
-  const std::string hostile = "</script><!--{{script}}";
-  Model model;
-  model.tensors.push_back({hostile, Shape{4}, DType::kFloat32, TensorRole::kInput});
-
-  const std::string page = html_report(GraphAccount(plan_program(model)), hostile);
-  const std::string_view opening = R"(type="application/json">)";
-  const std::size_t begin = page.find(opening) + opening.size();
-  const std::string data = page.substr(begin, page.find('<', begin) - begin);
-  CHECK_THAT(data, has_text(R"("name":"\u003c/script>\u003c!--{{script}}")"));
-  CHECK(data.ends_with(R"("warnings":[]})"));
-  CHECK_THAT(page, has_text("startReport();") && !has_text("{{style}}") && !has_text("{{data}}"));
+  const auto page_around_data = [](const std::string& name) {
+    Model model;
+    model.tensors.push_back({name, Shape{4}, DType::kFloat32, TensorRole::kInput});
+    std::string page = html_report(GraphAccount(plan_program(model)), name);
+    const std::string_view opening = R"(type="application/octet-stream">)";
+    const std::size_t begin = page.find(opening) + opening.size();
+    return page.erase(begin, page.find('<', begin) - begin);
+  };
+  const std::string page = page_around_data("</script><!--{{script}}");
+  CHECK(page == page_around_data("x"));
+  CHECK_THAT(page, has_text("class RowList") && !has_text("{{") && !has_text("\nimport "));
 }
 
 }  // namespace shardlens

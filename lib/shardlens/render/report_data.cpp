@@ -1,11 +1,28 @@
 #include "shardlens/render/report_data.hpp"
 
+#include <numeric>
+
 #include "shardlens/core/shard.hpp"
+#include "shardlens/explain/graph/modules.hpp"
+#include "shardlens/explain/graph/purpose.hpp"
 #include "shardlens/explain/graph/questions.hpp"
 #include "shardlens/formats/core_json.hpp"
+#include "shardlens/model/key.hpp"
+#include "shardlens/notation/layout_notation.hpp"
+#include "shardlens/render/json_columns.hpp"
+#include "shardlens/render/report_step_data.hpp"
 
 namespace shardlens {
 namespace {
+
+/// A picture of a dim in more sections than this would be a blur.
+constexpr Size kMostSectionsDrawn = 128;
+
+std::vector<int> ids_below(int count) {
+  std::vector<int> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  return ids;
+}
 
 class ReportWriter {
  public:
@@ -16,113 +33,214 @@ class ReportWriter {
         model_(program_.model) {}
 
   void write(std::string_view title) {
-    json_.begin_object().member("title", title);
-    objects("mesh", program_.mesh.rank(), [&](int i) { write_mesh_dim(MeshDim(i)); });
-    objects("layouts", length(program_.layouts), [&](int i) { write_layout(program_.layouts[i]); });
-    objects("tensors", length(model_.tensors), [&](TensorId id) { write_tensor(id); });
-    objects("ops", length(model_.ops), [&](OpId id) { write_op(id); });
-    objects("collectives", length(program_.collectives),
-            [&](int i) { write_collective(program_.collectives[i]); });
-    objects("repeats", length(account_.repeats), [&](int i) {
-      const Repeat& repeat = account_.repeats[i];
-      json_.member("first", repeat.first).member("length", repeat.length);
-      json_.member("count", repeat.count);
-    });
+    write_page_mesh(json_.begin_object().member("title", title), program_.mesh, program_.roles);
+    write_tensors();
+    write_links();
+    write_ops();
+    write_operands();
+    write_collectives();
+    write_forms();
+    write_modules();
+    JsonColumns(json_, "repeats", account_.repeats)
+        .add("first", &Repeat::first)
+        .add("length", &Repeat::length)
+        .add("count", &Repeat::count)
+        .end();
     write_totals(account_.estimate.totals);
+    write_report_step(json_, account_);
     json_.key("unsupported").array(account_.unsupported).key("warnings").begin_array();
     for (const GraphWarning& warning : account_.warnings) json_.value(warning.message);
     json_.end_array().end_object();
   }
 
  private:
-  /// An array of `count` objects, whose members `write_members` writes.
-  template <typename Write>
-  void objects(std::string_view name, int count, const Write& write_members) {
-    json_.key(name).begin_array();
-    for (int i = 0; i < count; ++i) {
-      json_.begin_object();
-      write_members(i);
-      json_.end_object();
-    }
-    json_.end_array();
+  /// The number of a shape in a layout. Many tensors share one.
+  int form_of(TensorId id, LayoutId layout) {
+    std::string key;
+    append_keys(key, layout, model_.tensors[id].shape);
+    const int number = form_numbers_(key);
+    if (number == length(forms_)) forms_.push_back({id, layout});
+    return number;
   }
 
-  void write_mesh_dim(MeshDim dim) {
+  void write_forms() {
     const Mesh& mesh = program_.mesh;
-    json_.member("name", mesh.dim_names().empty() ? cat("mesh", dim) : mesh.label(dim));
-    json_.member("size", mesh.size(dim));
-  }
-
-  void write_layout(const DistAttr& dist) {
-    json_.key("split").begin_array();
-    for (const MeshDims& dims : dist.dims_mapping) write_mesh_dims(json_, dims);
-    write_partial_status(json_.end_array().key("partial"), dist.partial);
-  }
-
-  void write_tensor(TensorId id) {
-    const ModelTensor& tensor = model_.tensors[id];
-    const DistAttr& dist = program_.layout_of(id);
-    json_.member("name", tensor.name).member("role", name_of(tensor.role));
-    json_.member("dtype", name_of(tensor.dtype)).key("shape").array(tensor.shape);
-    json_.member("layout", program_.layout_id_of(id))
-        .member("origin", name_of(account_.provenance.origin(id)));
-    json_.key("local_shape").array(local_shape(tensor.shape, dist, program_.mesh));
-    json_.member("bytes", local_bytes(tensor.shape, tensor.dtype, dist, program_.mesh));
-    json_.key("sources").begin_array();
-    for (const MeshDim dim : program_.used_dims) {
-      const LayoutSource* source = account_.provenance.source(id, dim);
-      if (source == nullptr) continue;
-      json_.begin_object().member("mesh_dim", dim.index()).member("from", source->from);
-      json_.member("text", account_.provenance.source_text(id, dim)).end_object();
-    }
-    json_.end_array().member("gradient_of", tensor.gradient_of);
-  }
-
-  /// `[tensor, layout]` for each tensor whose elements the operator reads or writes.
-  template <typename Layouts>
-  void write_values(std::string_view name, const std::vector<TensorId>& tensors,
-                    const Layouts& layouts) {
-    json_.key(name).begin_array();
-    for (int i = 0; i < std::min(length(tensors), length(layouts)); ++i) {
-      if (tensors[i] == kNoTensor || layouts[i] == kNoLayout) continue;
-      json_.begin_array().value(tensors[i]).value(layouts[i]).end_array();
+    json_.key("forms").begin_array();
+    for (const auto& [id, layout] : forms_) {
+      const Shape& shape = model_.tensors[id].shape;
+      const DistAttr& dist = program_.layouts[layout];
+      json_.begin_object().key("shape").array(shape).key("split").begin_array();
+      for (const MeshDims& dims : dist.dims_mapping) write_mesh_dims(json_, dims);
+      write_partial_status(json_.end_array().key("partial"), dist.partial);
+      json_.member("sections", words_of_sections(shape, dist, mesh));
+      json_.key("local_shape").array(local_shape(shape, dist, mesh)).key("runs").begin_array();
+      for (int dim = 0; dim < shape.size(); ++dim) write_first_runs(shape[dim], dist, dim);
+      json_.end_array().end_object();
     }
     json_.end_array();
   }
 
-  void write_op(OpId id) {
-    const ModelOp& op = model_.ops[id];
-    json_.member("name", op.name).member("type", op.type);
-    json_.member("phase", name_of(op.phase)).member("place", place_of(op));
-    json_.member("live_bytes", account_.estimate.live_bytes[id]);
-    write_values("inputs", op.inputs, account_.wiring.launch(id).inputs);
-    write_values("outputs", op.outputs, account_.wiring.launch(id).outputs);
+  /// What the first device holds of a dim, or null if that is too scattered to draw.
+  void write_first_runs(Size size, const DistAttr& dist, int dim) {
+    Size sections = 1;
+    for (const SectionedCut& cut : sectioned_cuts(dist, dim)) {
+      sections = std::min(sections * std::min(cut.sections->count(), kMostSectionsDrawn + 1),
+                          kMostSectionsDrawn + 1);
+    }
+    if (sections > kMostSectionsDrawn) {
+      json_.null();
+      return;
+    }
+    json_.begin_array();
+    for (const Range& run :
+         shard_runs(size, dist, dim, program_.mesh, program_.mesh.coordinates(0))) {
+      json_.begin_array().value(run.begin).value(run.end).end_array();
+    }
+    json_.end_array();
   }
 
-  void write_collective(const Collective& collective) {
-    const Instruction& instruction = program_.instruction_of(collective);
-    const Cause cause = account_.cause(collective);
-    write_mesh_dims(json_.member("kind", name_of(collective.kind)).key("mesh_dims"),
-                    collective.mesh_dims);
-    json_.member("bytes", program_.bytes_in_step(collective));
-    json_.member("phase", name_of(instruction.phase)).member("tensor", collective.tensor);
-    json_.member("from", collective.from).member("to", collective.to);
-    json_.member("position", instruction.op)
-        .member("before", instruction.moment == Moment::kBefore);
-    json_.member("consumer", collective.consumer).member("reason", cause.reason);
-    json_.member("held_like", cause.held_like).member("wanted_like", cause.wanted_like);
+  [[nodiscard]] Size bytes_of(TensorId id, const DistAttr& dist) const {
+    const ModelTensor& tensor = model_.tensors[id];
+    return ceil_div(local_bytes(tensor.shape, tensor.dtype, dist, program_.mesh), tensor.packed);
+  }
+
+  void write_tensors() {
+    const std::vector<ModelTensor>& all = model_.tensors;
+    const std::vector<TensorId> ids = ids_below(length(all));
+    JsonColumns(json_, "tensors", ids)
+        .add("name", [&](TensorId id) { return std::string_view(all[id].name); })
+        .add("role", [&](TensorId id) { return name_of(all[id].role); })
+        .add("nature", [&](TensorId id) { return nature_of(program_, id); })
+        .add("dtype", [&](TensorId id) { return name_of(all[id].dtype); })
+        .add("form", [&](TensorId id) { return form_of(id, program_.layout_id_of(id)); })
+        .add("origin", [&](TensorId id) { return name_of(account_.provenance.origin(id)); })
+        .add("bytes", [&](TensorId id) { return bytes_of(id, program_.layout_of(id)); })
+        .add("gradient_of", [&](TensorId id) { return all[id].gradient_of; })
+        .end();
+  }
+
+  /// The links of the chains that lead back to annotations.
+  void write_links() {
+    struct Link {
+      TensorId tensor;
+      MeshDim dim;
+      const LayoutSource* source;
+    };
+    std::vector<Link> links;
+    for (const MeshDim dim : program_.used_dims) {
+      for (TensorId id = 0; id < length(model_.tensors); ++id) {
+        const LayoutSource* source = account_.provenance.source(id, dim);
+        if (source != nullptr) links.push_back({id, dim, source});
+      }
+    }
+    JsonColumns(json_, "links", links)
+        .add("tensor", &Link::tensor)
+        .add("mesh_dim", [](const Link& link) { return link.dim.index(); })
+        .add("from", [](const Link& link) { return link.source->from; })
+        .add("via", [](const Link& link) { return link.source->via; })
+        .add("state",
+             [&](const Link& link) {
+               return state_text(program_.layout_of(link.tensor), link.dim, program_.mesh);
+             })
+        .end();
+  }
+
+  void write_ops() {
+    const std::vector<ModelOp>& all = model_.ops;
+    const std::vector<OpId> ids = ids_below(length(all));
+    JsonColumns(json_, "ops", ids)
+        .add("name", [&](OpId id) { return std::string_view(all[id].name); })
+        .add("type", [&](OpId id) { return short_type(all[id]); })
+        .add("phase", [&](OpId id) { return name_of(all[id].phase); })
+        .add("module", [&](OpId id) { return std::string_view(all[id].module); })
+        .add("group", [&](OpId id) { return module_of_all_layers(all[id]); })
+        .add("source", [&](OpId id) { return std::string_view(all[id].source); })
+        .add("layer", [&](OpId id) { return all[id].layer; })
+        .add("stage", [&](OpId id) { return all[id].stage; })
+        .add("flops", [&](OpId id) { return account_.wiring.launch(id).flops; })
+        .end();
+  }
+
+  /// The tensors whose elements an operator reads or writes, in the layouts that it has them in.
+  void write_operands() {
+    struct Operand {
+      Port port;
+      TensorId tensor;
+    };
+    std::vector<Operand> operands;
+    for (OpId op = 0; op < length(model_.ops); ++op) {
+      account_.wiring.for_each_operand(op, [&](Slot slot, TensorId id) {
+        if (account_.wiring.layout_at({op, slot}) != kNoLayout)
+          operands.push_back({{op, slot}, id});
+      });
+    }
+    JsonColumns(json_, "operands", operands)
+        .add("op", [](const Operand& each) { return each.port.op; })
+        .add("is_output", [](const Operand& each) { return each.port.slot.side == Side::kOutput; })
+        .add("tensor", &Operand::tensor)
+        .add("form",
+             [&](const Operand& each) {
+               return form_of(each.tensor, account_.wiring.layout_at(each.port));
+             })
+        .end();
+  }
+
+  void write_collectives() {
+    struct Row {
+      const Collective& is;
+      const Instruction& instruction;
+      Cause cause;
+    };
+    std::vector<Row> rows;
+    rows.reserve(program_.collectives.size());
+    for (const Collective& collective : program_.collectives) {
+      rows.push_back({collective, program_.instruction_of(collective), account_.cause(collective)});
+    }
+    JsonColumns(json_, "collectives", rows)
+        .add("kind", [](const Row& row) { return name_of(row.is.kind); })
+        .add("mesh_dims", [&](const Row& row) { write_mesh_dims(json_, row.is.mesh_dims); })
+        .add("bytes", [&](const Row& row) { return program_.bytes_in_step(row.is); })
+        .add("times", [](const Row& row) { return row.instruction.times; })
+        .add("phase", [](const Row& row) { return name_of(row.instruction.phase); })
+        .add("stage", [](const Row& row) { return row.instruction.stage; })
+        .add("tensor", [](const Row& row) { return row.is.tensor; })
+        .add("from", [&](const Row& row) { return form_of(row.is.tensor, row.is.from); })
+        .add("to", [&](const Row& row) { return form_of(row.is.tensor, row.is.to); })
+        .add("position", [](const Row& row) { return row.instruction.op; })
+        .add("before", [](const Row& row) { return row.instruction.moment == Moment::kBefore; })
+        .add("consumer", [](const Row& row) { return row.is.consumer; })
+        .add("purpose",
+             [&](const Row& row) {
+               return row.is.consumer == kNoOp ? purpose_of(program_, row.is) : "";
+             })
+        .add("reason", [](const Row& row) { return std::string_view(row.cause.reason); })
+        .add("held_like", [](const Row& row) { return row.cause.held_like; })
+        .add("wanted_like", [](const Row& row) { return row.cause.wanted_like; })
+        .end();
+  }
+
+  void write_modules() {
+    const std::vector<ModuleShare> shares = shares_by_module(program_);
+    JsonColumns(json_, "modules", shares)
+        .add("path", &ModuleShare::path)
+        .add("bytes", &ModuleShare::bytes)
+        .add("flops", &ModuleShare::flops)
+        .add("parameter_bytes", &ModuleShare::parameter_bytes)
+        .end();
   }
 
   void write_totals(const Totals& totals) {
     json_.key("totals").begin_object().member("bytes", totals.bytes);
-    json_.member("parameter_bytes", totals.parameter_bytes);
+    json_.member("parameters", totals.parameters).member("parameter_bytes", totals.parameter_bytes);
     json_.member("gradient_bytes", totals.gradient_bytes);
     json_.member("peak_activation_bytes", totals.peak_activation_bytes);
     json_.member("peak_op", totals.peak_op);
-    objects("traffic", length(totals.traffic), [&](int i) {
-      write_mesh_dims(json_.key("mesh_dims"), MeshDims(totals.traffic[i].mesh_dims));
-      json_.member("bytes", totals.traffic[i].bytes);
-    });
+    JsonColumns(json_, "traffic", totals.traffic)
+        .add("mesh_dims",
+             [&](const Traffic& each) { write_mesh_dims(json_, MeshDims(each.mesh_dims)); })
+        .add("bytes", &Traffic::bytes)
+        .add("collectives", &Traffic::collectives)
+        .end();
     json_.end_object();
   }
 
@@ -130,6 +248,9 @@ class ReportWriter {
   const GraphAccount& account_;
   const Program& program_;
   const Model& model_;
+  KeyNumbers form_numbers_;
+  /// The first tensor of each form.
+  std::vector<Copy> forms_;
 };
 
 }  // namespace

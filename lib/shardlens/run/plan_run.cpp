@@ -1,11 +1,15 @@
 #include "shardlens/run/plan_run.hpp"
 
+#include <filesystem>
+
 #include "shardlens/formats/machine_json.hpp"
 #include "shardlens/formats/search_json.hpp"
 #include "shardlens/planner/planner.hpp"
+#include "shardlens/render/html_report.hpp"
 #include "shardlens/render/search_text.hpp"
 #include "shardlens/run/emission.hpp"
 #include "shardlens/run/pipeline.hpp"
+#include "shardlens/run/report_file.hpp"
 
 namespace shardlens {
 namespace {
@@ -67,8 +71,14 @@ void print_pick(int pick, std::optional<EmitTarget> target, const SearchReport& 
 }  // namespace
 
 Status run_plan(const PlanRun& run, const Console& console) {
-  const PlannedJob planned(run.model, run.plan, run.terms);
   const std::optional<int> pick = run.emit ? run.pick.value_or(1) : run.pick;
+  std::optional<ReportFile> html;
+  if (run.html) html.emplace(ReportKind::kHtml, *run.html);
+  if (pick && html && html->replaces_results()) {
+    refuse(ErrorCode::kInvalidRequest, {}, "--html and ", run.emit ? "--emit" : "--pick",
+           " cannot both go to standard output. Give --html the name of a file.");
+  }
+  const PlannedJob planned(run.model, run.plan, run.terms);
   SearchOptions options{.top = run.pick.value_or(run.top),
                         .threads = run.jobs == 0 ? usable_processors() : run.jobs,
                         .exhaustive = run.exhaustive};
@@ -86,6 +96,11 @@ Status run_plan(const PlanRun& run, const Console& console) {
               report.result.rated, " in full");
   const bool fits = !report.result.plans.empty();
   if (!fits) look_for_way_out(planned, options.threads, console, report);
+  const Status status = fits ? Status::kOk : Status::kFailed;
+  if (html) {
+    html->write(console, html_report(report, std::filesystem::path(run.model).filename().string()));
+    if (html->replaces_results()) return status;
+  }
   if (pick && fits) {
     for (const std::string& assumption : planned.assumptions()) console.err(assumption + '\n');
     print_pick(*pick, run.emit, report, console);
@@ -100,7 +115,7 @@ Status run_plan(const PlanRun& run, const Console& console) {
                       : write_search_report(reply.json, report);
     });
   }
-  return fits ? Status::kOk : Status::kFailed;
+  return status;
 }
 
 }  // namespace shardlens

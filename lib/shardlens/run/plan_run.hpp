@@ -21,6 +21,7 @@ struct PlanRun {
   int top = 5;
   std::optional<int> pick;
   std::optional<EmitTarget> emit;
+  std::optional<std::string> html;
   bool exhaustive = false;
   int jobs = 0;
   /// The columns of the window, if there is one.

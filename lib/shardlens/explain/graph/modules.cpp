@@ -18,6 +18,10 @@ std::string without_layer_number(std::string_view path) {
 
 }  // namespace
 
+std::string module_of_all_layers(const ModelOp& op) {
+  return op.layer == kNoLayer ? op.module : without_layer_number(op.module);
+}
+
 std::vector<ModuleShare> shares_by_module(const Program& program) {
   const Model& model = program.model;
   KeyNumbers numbers;
@@ -25,7 +29,7 @@ std::vector<ModuleShare> shares_by_module(const Program& program) {
   std::vector<int> share_of;
   std::vector<bool> counted(model.tensors.size());
   for (const ModelOp& op : model.ops) {
-    std::string path = op.layer == kNoLayer ? op.module : without_layer_number(op.module);
+    std::string path = module_of_all_layers(op);
     share_of.push_back(numbers(path));
     if (numbers.size() > length(shares)) shares.push_back({std::move(path)});
     for (const TensorId id : op.inputs) {

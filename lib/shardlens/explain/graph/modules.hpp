@@ -16,6 +16,9 @@ struct ModuleShare {
   Size parameter_bytes = 0;
 };
 
+/// The path of an operator's module, with `*` for the number of a repeated layer.
+std::string module_of_all_layers(const ModelOp& op);
+
 /// The modules that send, multiply or hold anything themselves, in the order in which they first
 /// run. A collective counts for the operator that it stands beside, a parameter for its first
 /// reader.

@@ -6,15 +6,15 @@ namespace shardlens {
 
 std::vector<TimePart> parts_of(const TimeSplit& split, const Mesh& mesh) {
   std::vector<TimePart> parts{{"compute", split.compute}};
-  const auto add = [&](std::string name, double seconds) {
-    if (seconds > 0) parts.push_back({std::move(name), seconds});
+  const auto add = [&](std::string name, double seconds, TimeUse use) {
+    if (seconds > 0) parts.push_back({std::move(name), seconds, use});
   };
-  add("recomputation", split.recompute);
+  add("recomputation", split.recompute, TimeUse::kRecompute);
   for (const auto& [dims, seconds] : split.exposed) {
-    add("communication over " + mesh.label(MeshDims(dims)), seconds);
+    add("communication over " + mesh.label(MeshDims(dims)), seconds, TimeUse::kCommunication);
   }
-  add("the pipeline's bubble", split.bubble);
-  add("the optimiser", split.optimizer);
+  add("the pipeline's bubble", split.bubble, TimeUse::kBubble);
+  add("the optimiser", split.optimizer, TimeUse::kOptimizer);
   return parts;
 }
 

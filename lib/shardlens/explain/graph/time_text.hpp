@@ -6,10 +6,13 @@
 
 namespace shardlens {
 
+enum class TimeUse : std::uint8_t { kCompute, kRecompute, kCommunication, kBubble, kOptimizer };
+
 struct TimePart {
   /// `compute`, `communication over tp`, `the pipeline's bubble`
   std::string name;
   double seconds = 0;
+  TimeUse use = TimeUse::kCompute;
 };
 
 /// Those that take any time, compute first.

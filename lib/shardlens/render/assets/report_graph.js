@@ -1,51 +1,59 @@
-/** Folding fewer operators than this hides more than it saves. */
-const FEWEST_FOLDED = 8;
+import { between, byId, html, show, span } from "./dom.js";
+import { nameCell } from "./names.js";
+import { bytesText, counted, largest, sum } from "./numbers.js";
+import { findOutline } from "./report_folds.js";
+import { assignLanes, lanesView } from "./report_lanes.js";
+import { collectives, ops, tensors } from "./report_model.js";
+import { layoutView, meshDimTags } from "./report_views.js";
+import { RowList } from "./row_list.js";
+import { selection } from "./selection.js";
 
 /** Operators and collectives in running order, with each input or parameter before its first use. */
-function runningOrder({ tensors, ops, collectives }) {
+function runningOrder(headings) {
   const slots = ops.map(() => []);
-  const add = (item, phase, reads, writes) =>
-    slots[item.position]?.push({ item, position: item.position, phase, reads, writes });
+  const add = (item, position, phase, reads, writes) =>
+    slots[position]?.push({ item, position, phase, reads, writes });
   const addCollective = (item) => {
-    const { tensor, from, to } = item;
+    const { tensor, from, to, position, phase } = item;
     // A later step of one transfer reads what the step before it wrote.
-    add(item, item.phase, [{ tensor, layout: to, otherwise: from }], [{ tensor, layout: to }]);
+    add(item, position, phase, [{ tensor, form: to, otherwise: from }], [{ tensor, form: to }]);
   };
+  for (const [position, heading] of headings) add(heading, position, ops[position].phase, [], []);
   for (const tensor of tensors.filter(({ role }) => role === "input" || role === "parameter")) {
-    add(tensor, tensor.readers[0]?.phase, [], [{ tensor, layout: tensor.layout }]);
+    add(tensor, tensor.position, tensor.readers[0]?.phase, [], [{ tensor, form: tensor.form }]);
   }
   collectives.filter((each) => each.before).forEach(addCollective);
-  for (const op of ops) add(op, op.phase, op.inputs, op.outputs);
+  for (const op of ops) add(op, op.position, op.phase, op.inputs, op.outputs);
   collectives.filter((each) => !each.before).forEach(addCollective);
-  return slots.flat();
+  return slots;
 }
 
 /** The model as a list of steps with lines between them. Repeated layers show once. */
-class Graph {
+export class Graph {
   constructor() {
-    this.steps = runningOrder(report);
-    this.mostBytes = largest(report.collectives, (collective) => collective.bytes);
-    for (const repeat of report.repeats) {
-      if (repeat.length * (repeat.count - 1) >= FEWEST_FOLDED) this.addFold(repeat);
+    const { folds, headings } = findOutline();
+    const slots = runningOrder(headings);
+    for (const fold of folds) {
+      fold.steps = slots.slice(fold.first, fold.end).flat();
+      for (const step of fold.steps) step.fold = fold;
     }
+    this.steps = slots.flat();
+    let heading;
+    for (const step of this.steps) step.heading = heading = step.item.is === "heading" ? step.item : heading;
+    this.mostBytes = largest(collectives, (collective) => collective.bytes);
     this.list = new RowList(byId("graph"), {
       draw: (row) => this.drawRow(row),
       pick: (row, opened) => this.pick(row, opened),
+      turn: (row, open) => this.setOpen(row.item.is === "fold" ? row.item : row.fold, open),
+      scrolled: (row) => this.showPlace(row),
       empty: () => "The model has no operators.",
+    });
+    byId("fold").addEventListener("click", () => {
+      this.setOpen(this.foldInView, false);
+      this.list.node.focus();
     });
     selection.listeners.push((item) => this.reveal(item));
     this.rebuild();
-  }
-
-  addFold({ first, length, count }) {
-    const fold = { is: "fold", length, count, open: false, steps: [] };
-    for (const step of this.steps) {
-      if (step.position < first || step.position >= first + length * count) continue;
-      step.repeated = true;
-      if (step.position < first + length) continue;
-      step.fold = fold;
-      fold.steps.push(step);
-    }
   }
 
   rebuild() {
@@ -67,41 +75,56 @@ class Graph {
     this.list.setCurrent(this.list.rows.findIndex((row) => row.item === item));
   }
 
-  pick({ item }, opened) {
-    if (item.is !== "fold") return selection.set(item);
-    if (!opened) return;
-    item.open = !item.open;
+  setOpen(fold, open) {
+    if (!fold || fold.open === open) return;
+    fold.open = open;
     this.rebuild();
-    this.mark(item);
+    this.mark(fold);
+  }
+
+  pick({ item, fold }, opened) {
+    if (item.is === "fold" || item.is === "heading") {
+      if (opened) this.setOpen(fold ?? (item.is === "fold" && item), !(fold ?? item).open);
+    } else if (opened) selection.open(item);
+    else selection.move(item);
   }
 
   reveal(item) {
     const stepOf = (wanted) => this.steps.find((step) => step.item === wanted);
-    const step = stepOf(item) ?? stepOf(report.ops[item.position]);
-    if (step?.fold && !step.fold.open) {
-      step.fold.open = true;
-      this.rebuild();
-    }
+    const step = stepOf(item) ?? stepOf(ops[item.position]);
+    this.setOpen(step?.fold, true);
     this.mark(step?.item);
+  }
+
+  /** Inside unfolded layers, the bar says which is in view and offers to fold them. */
+  showPlace(row) {
+    this.foldInView = row?.fold;
+    byId("fold").hidden = !row?.fold;
+    show(byId("fold"), row?.fold && `Fold ${row.fold.title.toLowerCase()}`);
+    show(byId("graph-place"), row?.fold && row.heading
+      ? [row.heading.title, row.heading.text && `, ${row.heading.text}`]
+      : ["In running order.", span("aside", " A collective’s area is its bytes.")]);
   }
 
   drawRow(row) {
     const { item } = row;
     const cells = {
       fold: () => this.foldCells(row),
+      heading: () => this.titleCells(lanesView(row, 0, ""), item, [], row.fold && "Fold"),
       collective: () => this.collectiveCells(row),
-      tensor: () => this.tensorCells(lanesView(row, 3.5, "source"), span("quiet", item.role), row),
-      op: () => this.tensorCells(lanesView(row, 3.5, ""), span("", item.type), row),
+      tensor: () => this.tensorCells(lanesView(row, 3.5, "source"), item.nature, row),
+      op: () => this.tensorCells(lanesView(row, 3.5, ""), item.type, row),
     }[item.is]();
-    return html("div", { class: `row ${item.is}${row.repeated ? " repeated" : ""}` }, cells);
+    return html("div", { class: `row ${item.is}` }, cells);
   }
 
-  tensorCells(lanes, kind, { writes }) {
+  tensorCells(lanes, kind, { item, writes }) {
+    const more = writes.length > 1 ? ` +${writes.length - 1}` : "";
     return [
       lanes,
-      kind,
-      span("", writes.map(({ tensor }) => tensor.name).join(", ")),
-      span("layout", between(writes.map(valueLayout), "  ")),
+      span("", kind),
+      nameCell((writes[0]?.tensor ?? item).name + more),
+      span("layout", between(writes.map(({ form }) => layoutView(form)), "  ")),
     ];
   }
 
@@ -110,23 +133,30 @@ class Graph {
     const radius = Math.max(3, 12 * Math.sqrt(bytes / (this.mostBytes || 1)));
     return [
       lanesView(row, radius, "sent"),
-      span("", span("kind", kind), " ", meshDimTags(meshDims)),
-      span("", tensor.name),
-      layoutView(tensor.shape, to),
+      span("", span("kind", kind), span("aside", " ", meshDimTags(meshDims))),
+      nameCell(tensor.name),
+      layoutView(to),
       span("number kind", bytesText(bytes)),
     ];
   }
 
-  foldCells(row) {
-    const { length, count, open, steps } = row.item;
-    const sent = steps.map((step) => step.item).filter((item) => item.is === "collective");
-    const bytes = bytesText(sum(sent, (collective) => collective.bytes));
+  titleCells(lanes, { title, text }, more, action) {
     return [
-      lanesView(row, open ? 0 : 6, "source"),
-      span("", `The ${counted(length, "operator")} above run ${counted(count - 1, "more time")}`,
-        sent.length > 0 &&
-          [", sending ", span("kind", bytes), ` in ${counted(sent.length, "collective")}`]),
-      span("action", open ? "Fold" : "Unfold"),
+      lanes,
+      span("", html("strong", {}, title), text && span("quiet aside", ` ${text}`), more),
+      span("action", action),
     ];
+  }
+
+  foldCells(row) {
+    const { open, steps } = row.item;
+    const sent = steps.map((step) => step.item).filter((item) => item.is === "collective");
+    const sending = sent.length > 0 && [
+      span("quiet", ", sending "),
+      span("kind", bytesText(sum(sent, (each) => each.bytes))),
+      span("quiet aside", ` in ${counted(sum(sent, (each) => each.times), "collective")}`),
+    ];
+    return this.titleCells(lanesView(row, open ? 0 : 6, "source"), row.item, sending,
+      open ? "Fold" : "Unfold");
   }
 }

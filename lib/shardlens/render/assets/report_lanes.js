@@ -1,3 +1,7 @@
+import { svg } from "./dom.js";
+import { largest } from "./numbers.js";
+import { RowList } from "./row_list.js";
+
 // The graph is drawn as a commit history is: a row per step, and a lane for each value in flight.
 
 const LANE_WIDTH = 13;
@@ -10,10 +14,10 @@ const LANE_MARGIN = 12;
  */
 function connectRows(rows) {
   const writers = new Map();
-  const writerOf = ({ tensor, layout, otherwise }) => {
+  const writerOf = ({ tensor, form, otherwise }) => {
     const copies = writers.get(tensor);
     if (!copies) return undefined;
-    return copies.get(layout) ?? copies.get(otherwise) ?? copies.get(tensor.layout) ??
+    return copies.get(form) ?? copies.get(otherwise) ?? copies.get(tensor.form) ??
       copies.values().next().value;
   };
   for (const row of rows) {
@@ -21,14 +25,14 @@ function connectRows(rows) {
     // Saved activations would each hold a lane for the whole run, so the passes are not joined.
     row.sources = [...sources].filter((source) => source && source.phase === row.phase);
     for (const source of row.sources) source.lastReader = row;
-    for (const { tensor, layout } of row.writes) {
-      writers.set(tensor, (writers.get(tensor) ?? new Map()).set(layout, row));
+    for (const { tensor, form } of row.writes) {
+      writers.set(tensor, (writers.get(tensor) ?? new Map()).set(form, row));
     }
   }
 }
 
 /** Gives each row a lane, and returns the width of all. Past the last, values get no line. */
-function assignLanes(rows) {
+export function assignLanes(rows) {
   connectRows(rows);
   const lanes = new Array(MOST_LANES).fill(null);
   for (const row of rows) {
@@ -45,7 +49,7 @@ function assignLanes(rows) {
 }
 
 /** A row's share of the lines, and its node. */
-function lanesView(row, radius, classes) {
+export function lanesView(row, radius, classes) {
   const x = (lane) => LANE_MARGIN + lane * LANE_WIDTH;
   const middle = RowList.ROW / 2;
   const lines = [

@@ -1,11 +1,18 @@
+import { fill, html, onStepKey, show } from "./dom.js";
+import { fitNames } from "./names.js";
+import { clamp } from "./numbers.js";
+
 /** A list that builds only the rows in view, so that its length costs nothing. */
-class RowList {
+export class RowList {
   static ROW = 30;
   static SPARE_ROWS = 8;
 
-  /** `draw(row)` gives a row's element. `pick(row, opened)` hears of a click or a key. */
-  constructor(node, { draw, pick, empty }) {
-    Object.assign(this, { node, draw, pick, empty, rows: [], current: -1, built: new Map() });
+  /**
+   * `draw(row)` gives a row's element. `pick(row, opened)` hears of a click or a key, `turn(row,
+   * open)` of → and ←, and `scrolled(row)` of the row that is at the top.
+   */
+  constructor(node, hooks) {
+    Object.assign(this, hooks, { node, rows: [], current: -1, built: new Map() });
     this.body = node.appendChild(html("div", { class: "rows", role: "presentation" }));
     node.addEventListener("scroll", () => this.paint());
     node.addEventListener("keydown", (event) => this.onKey(event));
@@ -16,7 +23,7 @@ class RowList {
     this.rows = rows;
     this.current = -1;
     this.built.clear();
-    this.body.style.height = `${Math.max(rows.length, 2) * RowList.ROW}px`;
+    this.body.style.height = `${(rows.length || 2) * RowList.ROW}px`;
     show(this.body, rows.length === 0 && html("p", { class: "nothing" }, this.empty()));
     this.paint();
   }
@@ -59,22 +66,26 @@ class RowList {
       element.setAttribute("aria-selected", index === this.current);
     }
     this.node.setAttribute("aria-activedescendant", this.built.get(this.current)?.id ?? "");
+    fitNames(this.body);
+    this.scrolled?.(this.rows[Math.ceil(scrollTop / RowList.ROW)]);
   }
 
   choose(index, opened) {
     this.setCurrent(index);
     this.pick(this.rows[index], opened);
+    // On a narrow page the details may have risen over it.
+    this.built.get(this.current)?.scrollIntoView({ block: "nearest" });
   }
 
   onKey(event) {
+    if (this.rows.length === 0) return;
+    const open = { ArrowRight: true, ArrowLeft: false }[event.key];
+    if (open !== undefined && this.current >= 0 && !event.altKey && !event.metaKey) {
+      this.turn?.(this.rows[this.current], open);
+    }
     const page = Math.floor(this.node.clientHeight / RowList.ROW);
-    const steps = {
-      ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page,
-      End: Infinity, Home: -Infinity, Enter: 0, " ": 0,
-    };
-    if (!(event.key in steps) || this.rows.length === 0) return;
-    event.preventDefault();
-    const step = steps[event.key];
-    this.choose(clamp(this.current + step, 0, this.rows.length - 1), step === 0);
+    const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Enter: 0, " ": 0 };
+    onStepKey(event, steps, (step) =>
+      this.choose(clamp(this.current + step, 0, this.rows.length - 1), step === 0));
   }
 }
