@@ -75,11 +75,67 @@ class AgainstTest(unittest.TestCase):
         self.change(0, "new.json", "--against", "old.json", "--max-growth", "400%")
         self.change(0, "new.json", "--against", "new.json", "--max-growth", "0%")
 
+    def steps(self, old, new, *flags, status=0):
+        """Compares two training steps, each given by what it has besides the old pins."""
+        self.write("net.json", stack() | {"shard": PAIRED, "train": True})
+        self.write("old.json", old)
+        self.write("new.json", new)
+        return self.change(status, "net.json", "--plan", "new.json", "--against", "old.json",
+                           *flags)
+
+    def test_options_and_machines_are_compared(self):
+        change = self.steps({"machine": "h100"}, {"machine": "b200", "train": {"recompute": "full"},
+                                                  "requires_grad": {"*.up": False}})
+        self.assertEqual([list(each.values()) for each in change["plan"]],
+                         [["machine", "h100", "b200", 1], ["train.recompute", "none", "full", 1],
+                          ["requires_grad of l0.up", None, "false", LAYERS]])
+
+    def test_a_collective_of_another_size_is_neither_gained_nor_lost(self):
+        change = self.steps({}, {"mesh": MESH | {"shape": [2]}})
+        self.assertEqual(change["gained"] + change["lost"], [])
+        # A ring of n devices sends 2 (n - 1) / n of 512 bytes.
+        self.assertEqual({(each["before"]["bytes"], each["bytes"]) for each in change["changed"]},
+                         {(768, 512)})
+        self.assertEqual(change["totals"]["bytes over tp"], change["totals"]["bytes"])
+
+    def test_a_step_that_no_longer_fits_fails(self):
+        change = self.steps({"machine": "h100"}, {"machine": {"name": "h100", "memory": 1000}},
+                            "--max-growth", "5%", status=1)
+        self.assertEqual([each["name"] for each in change["plan"]], ["machine.memory"])
+        self.assertEqual([each for each in change["totals"].items() if "exceeds" in each[1]],
+                         [("fits", {"before": True, "after": False, "exceeds": True})])
+
+    def test_a_total_that_one_plan_lacks_is_shown_and_not_judged(self):
+        change = self.steps({"machine": "h100"}, {}, "--max-growth", "0%")
+        self.assertIsNone(change["totals"]["seconds"]["after"])
+        self.assertIn("Only one plan has seconds.", self.run_with(
+            0, "graph", "net.json", "--against", "old.json", "--max-growth", "0%"))
+
+    def test_only_the_number_of_the_layer_folds(self):
+        names = [f"layers.{layer}.w{index}" for layer in (4, 5) for index in (1, 3)]
+        self.write("net.json", {
+            "mesh": MESH,
+            "tensors": {name: {"shape": [8, 8]} for name in names},
+            "ops": [{"op": "relu", "inputs": [name], "outputs": [f"{name}.y"]} for name in names]})
+        self.write("old.json", {})
+        self.write("new.json", {"shard": {"*.w?": ["tp"]}})
+        text = self.run_with(0, "graph", "net.json", "--plan", "new.json", "--against", "old.json")
+        self.assertRegex(text, r"layers\.\[4-5\]\.w1 .*\n *layers\.\[4-5\]\.w3 ")
+
+    def test_only_new_warnings_are_shown(self):
+        self.write("new.json", {"model": "net.json", "shard": {"*.up": [], "*.down": []}})
+        warnings = json.loads(self.run_with(0, "graph", "new.json", "--format", "json"))["warnings"]
+        self.assertTrue(warnings)
+        self.assertEqual(self.change(0, "new.json", "--against", "old.json")["warnings"],
+                         [warning["message"] for warning in warnings])
+        self.assertEqual(self.change(0, "new.json", "--against", "new.json")["warnings"], [])
+
     def test_flags_that_do_not_fit_are_refused(self):
         for words, flags in [("percentage", ["--against", "old.json", "--max-growth", "5"]),
                              ("Add --against", ["--max-growth", "5%"]),
                              ("Add --against", ["--format", "markdown"]),
                              ("one plan", ["--against", "old.json", "--why", "h0"]),
+                             ("one plan", ["--against", "old.json", "--trace", "t.json"]),
                              ("missing.json", ["--against", "missing.json"])]:
             self.assertIn(words, self.run_with(2, "graph", "new.json", *flags))
         self.run_with(2, "ops", "--format", "markdown")
@@ -88,7 +144,7 @@ class AgainstTest(unittest.TestCase):
         self.write("net.json", stack(wide="`a|b`<img>.wide"))
         text = self.run_with(0, "graph", "new.json", "--against", "old.json", "--format",
                              "markdown")
-        self.assertIn("| `` l0.`a\\|b`<img>.wide `` |", text)
+        self.assertIn("| `` l[0-2].`a\\|b`<img>.wide `` |", text)
         self.assertTrue(text.startswith("**3 collectives gained, 0 lost.**\n"))
 
     def test_a_golden_file_is_compared_by_what_its_collectives_are(self):
@@ -103,6 +159,10 @@ class AgainstTest(unittest.TestCase):
         self.assertIn("0 collectives gained, 3 lost.", text)
         self.assertIn("3 x 3 KiB", text)
         self.assertNotIn("/collectives", text)
+        result = json.loads(self.run_with(1, "check", "new.json", "--format", "json"))
+        (failure,) = result["failures"]
+        jsonschema.validate(failure["change"], SCHEMA)
+        self.assertEqual([each["count"] for each in failure["change"]["lost"]], [LAYERS])
 
 
 if __name__ == "__main__":

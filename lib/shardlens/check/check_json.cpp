@@ -1,5 +1,6 @@
 #include "shardlens/check/check_json.hpp"
 
+#include "shardlens/check/graph_change_text.hpp"
 #include "shardlens/formats/core_json.hpp"
 #include "shardlens/json/document.hpp"
 
@@ -12,6 +13,7 @@ void write_check_failure(JsonWriter& json, const CheckedCase& failure) {
   if (failure.line > 0) json.member("line", failure.line);
   write_differences(json.member("problem", failure.problem).key("differences"),
                     failure.differences);
+  if (failure.change) write_graph_change(json.key("change"), *failure.change);
   if (failure.error) write_error(json.key("error"), *failure.error);
   json.end_object();
 }

@@ -43,7 +43,7 @@ void render_indented_error(std::string& out, const Style& style, const LocatedEr
 bool shows(const GraphChange& change, const Difference& difference) {
   const std::string& where = difference.where;
   if (where.starts_with("/collectives") || where.starts_with("/totals/by_mesh_dims")) {
-    return !change.gained.empty() || !change.lost.empty();
+    return !change.has_same_collectives();
   }
   return std::any_of(change.totals.begin(), change.totals.end(),
                      [&](const TotalChange& total) { return where == "/totals/" + total.name; });

@@ -8,7 +8,7 @@ namespace shardlens {
 
 /// Unless it is `in_full`, each table keeps its first rows and counts the rest.
 void render_graph_change(std::string& out, const Style& style, const GraphChange& change,
-                         bool in_full);
+                         bool in_full, std::optional<int> window = std::nullopt);
 
 /// The same as GitHub's Markdown, with every name and reason in a code span.
 void render_graph_change_as_markdown(std::string& out, const GraphChange& change, bool in_full);

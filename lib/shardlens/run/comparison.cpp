@@ -1,67 +1,32 @@
 #include "shardlens/run/comparison.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <map>
 
 #include "shardlens/check/graph_change_text.hpp"
 #include "shardlens/formats/graph_result_json.hpp"
 #include "shardlens/formats/model_files.hpp"
 #include "shardlens/json/files.hpp"
-#include "shardlens/model/plan.hpp"
+#include "shardlens/run/plan_settings.hpp"
 #include "shardlens/run/planning.hpp"
 
 namespace shardlens {
 namespace {
 
-/// By name, in the order in which they are to be shown.
-using PlanSettings = std::vector<std::pair<std::string, std::string>>;
-
-PlanSettings pins_of(const Model& model, Notation notation) {
-  PlanSettings pins;
-  LayoutWriter writer(notation);
-  const Mesh mesh = model.mesh.value_or(Mesh());
-  for (const ModelTensor& tensor : model.tensors) {
-    if (tensor.pinned)
-      pins.emplace_back(tensor.name, writer.words(tensor.shape, *tensor.pinned, mesh));
-  }
-  for (const auto& [id, dist] : model.gradient_pins) {
-    const ModelTensor& tensor = model.tensors[id];
-    pins.emplace_back(cat(tensor.name, kGradientSuffix), writer.words(tensor.shape, dist, mesh));
-  }
-  return pins;
-}
-
-PlanSettings mesh_and_roles_of(const Program& program) {
-  PlanSettings settings{{"mesh", cat(program.mesh)}};
-  for (const MeshDim dim : program.roles.dims()) {
-    std::vector<std::string_view> names;
-    for (const Role role : program.roles.of(dim)) names.push_back(name_of(role));
-    settings.emplace_back(cat("role of ", program.mesh.label(dim)), join(names));
-  }
-  return settings;
-}
-
-std::vector<SettingChange> changed_settings(const PlanSettings& before, const PlanSettings& after) {
-  std::map<std::string, std::string> unmatched(before.begin(), before.end());
-  std::vector<SettingChange> changes;
-  for (const auto& [name, value] : after) {
-    const auto old = unmatched.extract(name);
-    if (old.empty() || old.mapped() != value) {
-      changes.push_back({name, old.empty() ? "" : old.mapped(), value});
-    }
-  }
-  for (const auto& [name, value] : before) {
-    if (unmatched.contains(name)) changes.push_back({name, value, ""});
-  }
-  return changes;
-}
+/// Its tensor goes by name, as two plans may number their tensors differently.
+struct NamedWarning {
+  std::string_view code;
+  std::string tensor;
+  std::string message;
+};
 
 /// What one plan says and gives.
 struct ComparedPlan {
-  PlanSettings pins;
-  PlanSettings mesh_and_roles;
+  PlanSettings settings;
   Size memory_bytes = 0;
+  std::vector<NamedWarning> warnings;
+  int unsupported = 0;
   std::string result;
 };
 
@@ -69,11 +34,16 @@ ComparedPlan plan_to_compare(const GraphRun& run, const std::string& model,
                              const std::optional<std::string>& plan) {
   LoadedModel loaded = load_model(model, plan, run.plan_flags);
   loaded.options.backward = loaded.options.backward || run.backward;
-  ComparedPlan compared{pins_of(loaded.model, run.look.notation)};
+  ComparedPlan compared{PlanSettings(loaded, run.look.notation)};
   try {
     const GraphAccount account(program_of(std::move(loaded), {.eager = run.eager}));
-    compared.mesh_and_roles = mesh_and_roles_of(account.program);
+    compared.settings.take_mesh_and_roles(account.program);
     compared.memory_bytes = account.estimate.totals.memory_bytes();
+    for (const auto& [code, tensor, message] : account.warnings) {
+      compared.warnings.push_back(
+          {code, tensor == kNoTensor ? "" : account.program.name_of(tensor), message});
+    }
+    compared.unsupported = length(account.unsupported);
     JsonWriter json(compared.result, JsonLayout::kCompact);
     write_graph_traffic(json, account);
   } catch (const Error& error) {
@@ -82,9 +52,28 @@ ComparedPlan plan_to_compare(const GraphRun& run, const std::string& model,
   return compared;
 }
 
+std::vector<std::string> warnings_for_review(const ComparedPlan& before,
+                                             const ComparedPlan& after) {
+  std::vector<std::string> warnings;
+  if (after.unsupported > 0) {
+    warnings.push_back(cat("These figures have ", counted(after.unsupported, "operator"),
+                           " run replicated, for want of a rule."));
+  }
+  for (const NamedWarning& warning : after.warnings) {
+    const auto is_same = [&](const NamedWarning& old) {
+      return old.code == warning.code && old.tensor == warning.tensor;
+    };
+    if (std::none_of(before.warnings.begin(), before.warnings.end(), is_same)) {
+      warnings.push_back(warning.message);
+    }
+  }
+  return warnings;
+}
+
 void check_comparison_flags(const GraphRun& run) {
   if (run.list || run.html || run.max_bytes || run.max_memory || !run.why.empty() ||
-      !run.tensors.empty() || run.program || run.strict || run.by_module) {
+      !run.tensors.empty() || run.program || run.strict || run.by_module || run.trace ||
+      run.observed || run.why_memory) {
     refuse(ErrorCode::kInvalidRequest, {},
            "--against shows what changes, so it does not go with flags that ask about one plan. "
            "Run graph again for those.");
@@ -104,19 +93,20 @@ Status run_comparison(const GraphRun& run, const Console& console) {
 
   GraphChange change =
       change_between(JsonDocument(before.result).root(), JsonDocument(after.result).root());
-  change.settings = changed_settings(before.mesh_and_roles, after.mesh_and_roles);
-  for (SettingChange& pin : folded_by_layer(changed_settings(before.pins, after.pins))) {
-    change.settings.push_back(std::move(pin));
+  change.settings = after.settings.changes_from(before.settings);
+  change.warnings = warnings_for_review(before, after);
+  // Of a training step, it is peak_bytes over again.
+  if (!before.settings.trains() || !after.settings.trains()) {
+    change.totals.push_back({"memory_bytes", static_cast<double>(before.memory_bytes),
+                             static_cast<double>(after.memory_bytes)});
   }
-  change.totals.push_back({"memory_bytes", static_cast<double>(before.memory_bytes),
-                           static_cast<double>(after.memory_bytes)});
   if (run.max_growth) limit_growth(change, *run.max_growth);
 
   print_reply(console, [&](Reply& reply) {
     if (reply.format == Format::kMarkdown) {
       render_graph_change_as_markdown(reply.text, change, run.all);
     } else if (reply.is_text()) {
-      render_graph_change(reply.text, reply.style, change, run.all);
+      render_graph_change(reply.text, reply.style, change, run.all, run.look.width);
     } else {
       write_graph_change(reply.json, change);
     }
