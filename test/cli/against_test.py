@@ -145,6 +145,7 @@ class AgainstTest(unittest.TestCase):
         text = self.run_with(0, "graph", "new.json", "--against", "old.json", "--format",
                              "markdown")
         self.assertIn("| `` l[0-2].`a\\|b`<img>.wide `` |", text)
+        self.assertEqual(text.count("net.py:7"), 1)
         self.assertTrue(text.startswith("**3 collectives gained, 0 lost.**\n"))
 
     def test_a_golden_file_is_compared_by_what_its_collectives_are(self):

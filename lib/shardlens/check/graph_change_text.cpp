@@ -11,6 +11,8 @@ namespace shardlens {
 namespace {
 
 constexpr int kMostChangedRows = 24;
+constexpr int kChangeIndent = 2;
+constexpr std::string_view kConsumerHeading = "consumer";
 constexpr std::string_view kReasonHeading = "reason";
 
 struct ChangeCell {
@@ -84,9 +86,18 @@ ChangeTable table_of_settings(const GraphChange& change) {
   return table;
 }
 
+std::string bytes_text(const ChangedCollective& each) {
+  const std::string now = human_bytes(each.use.bytes);
+  if (!each.earlier_use || each.earlier_use->bytes == each.use.bytes) {
+    return times_over(each.count, now);
+  }
+  const std::string both = cat(human_bytes(each.earlier_use->bytes), " -> ", now);
+  return times_over(each.count, each.count > 1 ? cat('(', both, ')') : both);
+}
+
 ChangeTable table_of_collectives(const std::vector<ChangedCollective>& collectives,
                                  std::string_view heading, Tone tone) {
-  ChangeTable table{{heading, "over", "phase", "tensor", "consumer", "bytes"}, {5}};
+  ChangeTable table{{heading, "over", "phase", "tensor", kConsumerHeading, "bytes"}, {5}};
   for (const ChangedCollective& each : collectives) {
     const CollectiveUse& use = each.use;
     const CollectiveUse earlier = each.earlier_use.value_or(use);
@@ -100,11 +111,10 @@ ChangeTable table_of_collectives(const std::vector<ChangedCollective>& collectiv
         {label_of(each.tensor, each.count), true},
         {is_only_moved ? from_to(label_of(earlier.consumer, each.count), consumer) : consumer,
          true},
-        {times_over(each.count, earlier.bytes == use.bytes ? human_bytes(use.bytes)
-                                                           : cat(human_bytes(earlier.bytes), " -> ",
-                                                                 human_bytes(use.bytes)))}});
-    const std::string cause =
-        cat(each.source, each.source.empty() || each.reason.empty() ? "" : ": ", each.reason);
+        {bytes_text(each)}});
+    // Most reasons end with their line.
+    const bool has_line = each.reason.find(each.source) != std::string::npos;
+    const std::string cause = has_line ? each.reason : cat(each.source, ": ", each.reason);
     if (cause.empty()) continue;
     row.push_back({cause, true});
     if (table.headings.size() < row.size()) table.headings.push_back(kReasonHeading);
@@ -227,8 +237,7 @@ void write_figure(JsonWriter& json, const TotalChange& total, std::optional<doub
   }
 }
 
-void render_change_table(std::string& out, const Style& style, const ChangeTable& rows,
-                         std::optional<int> window) {
+Table aligned(const Style& style, const ChangeTable& rows) {
   std::vector<std::string_view> headings = rows.headings;
   const bool has_reasons = std::erase(headings, kReasonHeading) > 0;
   Table table(style, headings);
@@ -241,25 +250,46 @@ void render_change_table(std::string& out, const Style& style, const ChangeTable
       column < length(headings) ? table.cell(cell.text, cell.tone) : table.note(cell.text);
     }
   }
-  table.write(out, 2, window);
-  if (rows.left_out > 0) style.line(out, left_out_text(rows), 2);
+  return table;
+}
+
+/// A table of collectives gives up its consumers first, and then the middle of its tensors' names.
+void fit_to_window(ChangeTable& table, int window) {
+  constexpr int kShortestName = 36;
+  const auto excess = [&] { return kChangeIndent + aligned(Style(), table).width() - window; };
+  const auto consumers = std::find(table.headings.begin(), table.headings.end(), kConsumerHeading);
+  if (consumers == table.headings.end() || excess() <= 0) return;
+  const auto column = consumers - table.headings.begin();
+  table.headings.erase(consumers);
+  for (int& each : table.right_aligned) --each;
+  int longest = 0;
+  for (std::vector<ChangeCell>& row : table.rows) {
+    row.erase(row.begin() + column);
+    longest = std::max(longest, display_width(row[column - 1].text));
+  }
+  const int most = std::max(kShortestName, longest - excess());
+  for (std::vector<ChangeCell>& row : table.rows) {
+    row[column - 1].text = shortened_name(row[column - 1].text, most);
+  }
 }
 
 }  // namespace
 
 void render_graph_change(std::string& out, const Style& style, const GraphChange& change,
                          bool in_full, std::optional<int> window) {
-  style.line(out, headline_of(change), 2, Tone::kStrong);
-  for (const ChangeTable& table : tables_of_change(change, in_full)) {
-    render_change_table(out += '\n', style, table, window);
+  style.line(out, headline_of(change), kChangeIndent, Tone::kStrong);
+  for (ChangeTable& table : tables_of_change(change, in_full)) {
+    if (window && !in_full) fit_to_window(table, *window);
+    aligned(style, table).write(out += '\n', kChangeIndent, window);
+    if (table.left_out > 0) style.line(out, left_out_text(table), kChangeIndent);
   }
   if (!change.warnings.empty()) out += '\n';
   for (const std::string& warning : change.warnings) {
-    write_wrapped(out, style, cat("warning: ", warning), {2, Tone::kChanged, window});
+    write_wrapped(out, style, cat("warning: ", warning), {kChangeIndent, Tone::kChanged, window});
   }
   if (const std::string verdict = growth_verdict(change); !verdict.empty()) {
     out += '\n';
-    style.line(out, verdict, 2, change.grows_too_much() ? Tone::kBad : Tone::kGood);
+    style.line(out, verdict, kChangeIndent, change.grows_too_much() ? Tone::kBad : Tone::kGood);
   }
 }
 
