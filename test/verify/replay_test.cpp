@@ -169,12 +169,12 @@ TEST_CASE("A broken program is wrong, at any size", "[replay]") {
   SECTION("a reshard is dropped") {
     program.instructions.erase(program.instructions.begin() + 1);
     program.collectives.clear();
-    CHECK_THAT(replayed(program), has_text(R"(wrong: Nothing has laid "h" out as [0, -1] by)"));
+    CHECK_THAT(replayed(program), has_text(R"(wrong: Nothing has laid "h" out as [dp, -1] by)"));
   }
   SECTION("a reshard's step is dropped") {
     plan = ReshardPlan();
     program.collectives.clear();
-    CHECK_THAT(replayed(program), has_text(R"(wrong: Resharding "h" from [0, -1] owing sum(tp))"));
+    CHECK_THAT(replayed(program), has_text(R"(wrong: Resharding "h" from [dp, -1] owing sum(tp))"));
   }
   SECTION("a collective is not listed") {
     program.collectives.clear();
@@ -190,7 +190,7 @@ TEST_CASE("A broken program is wrong, at any size", "[replay]") {
   }
   SECTION("an operator reads a copy in another layout than it runs with") {
     program.instructions[2].inputs[0] = reshard.inputs[0];
-    CHECK_THAT(replayed(program), has_text(R"(wrong: "y" reads "h" as [0, -1], but)"));
+    CHECK_THAT(replayed(program), has_text(R"(wrong: "y" reads "h" as [dp, -1], but)"));
   }
   SECTION("an operator reads another tensor") {
     program.instructions[0].inputs[1] = program.instructions[0].inputs[0];
