@@ -42,7 +42,7 @@ pageTest("a bound is kept apart from the estimates, and holds", search, async (t
   assert.equal(await tab.text("#detail h3"), "Lower bounds, not estimates");
   const file = await (await fetch(await tab.attribute("#detail [download]", "href"))).json();
   const { totals } = JSON.parse(shardlens("graph", config(), "--plan", saved("bound.json", file), "--format", "json"));
-  assert.ok(amountIn((await tab.facts()).Step) <= totals.seconds * 1.005);
+  assert.ok(amountIn((await tab.facts()).Step) <= totals.seconds);
 });
 
 pageTest("where nothing fits, the page has the nearest plan and the advice", hopeless, async (tab, { nearest, advice }) => {

@@ -47,7 +47,7 @@ pageTest("the timeline has every pass of every stage, and ends with the step", s
   assert.deepEqual([second.Stage, second["Starts at"]], ["1", firstPass]);
 
   await tab.press("#timeline", "ArrowUp", "End");
-  assert.equal(await tab.text("#detail h2"), "Optimiser");
+  assert.equal(await tab.text("#detail h2"), "Optimiser, with its collectives");
   const { "Starts at": start, Takes: takes } = await tab.facts();
   assertShows(`${amountIn(start) + amountIn(takes)} s`, totals.seconds);
 });

@@ -53,6 +53,16 @@ class PlanTest(unittest.TestCase):
         self.assertIn("No --machine was given", picked.stderr)
         self.assertEqual(self.totals_under(self.config, second["plan"]), second["totals"])
 
+    def test_the_page_changes_no_result_and_replaces_nothing_else(self):
+        page = self.folder / "plans.html"
+        self.assertEqual(self.search(0, *self.job, "--html", page), self.search(0, *self.job))
+        self.assertEqual(self.run_with(0, "plan", *self.job, "--html", "-").stdout,
+                         page.read_text("utf-8"))
+        self.assertIn("would overwrite",
+                      self.run_with(2, "plan", *self.job, "--html", self.config).stderr)
+        self.assertIn("cannot both",
+                      self.run_with(2, "plan", *self.job, "--html", "-", "--pick", "1").stderr)
+
     def test_other_kinds_of_model(self):
         for model, devices in [("samples/torch/mlp.pt2", "2"), ("samples/graphs/mlp.json", "8")]:
             with self.subTest(model):

@@ -15,6 +15,7 @@ std::optional<std::string> name_range(std::string_view first, std::string_view l
 TEST_CASE("Names that are numbered in turn become a range", "[style]") {
   CHECK(name_range("layers.0.mlp", "layers.31.mlp", 32) == "layers.[0-31].mlp");
   CHECK(name_range("layers.19.w2", "layers.10.w2", 10) == "layers.[10-19].w2");
+  CHECK(name_range("layers[1]['wq']", "layers[31]['wq']", 31) == "layers[1-31]['wq']");
   CHECK(name_range("7", "9", 3) == "[7-9]");
   CHECK(name_range("x", "x", 5) == "x");
 }

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "shardlens/planner/planner.hpp"
 #include "shardlens/tune/space.hpp"
 #include "support/catch.hpp"
 #include "support/jobs.hpp"
@@ -98,6 +99,20 @@ TEST_CASE("every mesh is shown, or counted by why it was dropped", "[tune]") {
   CHECK(dropped_for(result, "pp over 2: 2 layers") == 1);
   CHECK(dropped_for(result, "a batch of 2 does not divide among the replicas") == 1);
   CHECK(dropped_for(result, "slower") == 2);
+}
+
+TEST_CASE("on request each dropped mesh gets a plan with bounds that hold", "[tune]") {
+  const JobOnDisk files(sizeable_config("llama", 2), 4, R"({"batch": 4, "sequence": 512,
+      "roles": {"pp": "pipeline", "dp": "data", "tp": "tensor"}, "train": {"recompute": "none"},
+      "machine": {"name": "h100", "memory": 5e9}})");
+  const SearchResult result = search_plans(files.job(), {.top = 1, .bounds_the_rest = true});
+  REQUIRE(result.bounded.size() > search_plans(files.job(), {.top = 1}).bounded.size());
+  for (const BoundedPlan& bound : result.bounded) {
+    INFO(files.text_of(bound.setup));
+    const StepTime time = estimate_of(plan_step(files.job().model_under(bound.setup))).time.value();
+    CHECK(bound.seconds <= time.seconds);
+    CHECK(bound.needed_bytes <= time.needed_bytes);
+  }
 }
 
 TEST_CASE("orders differ only in how the mesh lies over the nodes", "[tune]") {

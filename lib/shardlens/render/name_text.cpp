@@ -25,10 +25,10 @@ std::optional<NameRange> numbered_at(std::string_view name, std::size_t begin) {
 
 /// A lone name is numbered by the first part of its path that is a number.
 NameRange numbered_by_path(std::string_view name) {
-  for (std::size_t dot = name.find_first_of("./"); dot != std::string_view::npos;
-       dot = name.find_first_of("./", dot + 1)) {
+  for (std::size_t dot = name.find_first_of("./["); dot != std::string_view::npos;
+       dot = name.find_first_of("./[", dot + 1)) {
     const std::optional<NameRange> range = numbered_at(name, dot + 1);
-    if (range && range->after.find_first_of("./") == 0) return *range;
+    if (range && range->after.find_first_of("./]") == 0) return *range;
   }
   return {std::string(name)};
 }
@@ -68,7 +68,8 @@ std::string NameRange::text() const {
     runs.push_back(low == high ? cat(low) : cat(low, '-', high));
   }
   if (length(runs) > kMostRuns) runs = {runs[0], runs[1], "...", runs.back()};
-  return cat(before, '[', join(runs, ","), ']', after);
+  const bool is_index = before.ends_with('[') && after.starts_with(']');
+  return cat(before, is_index ? "" : "[", join(runs, ","), is_index ? "" : "]", after);
 }
 
 std::string shortened_name(std::string_view name, int most) {
@@ -85,9 +86,12 @@ std::string shortened_name(std::string_view name, int most) {
   }
   const auto kept = static_cast<std::size_t>(std::max(1, most - length(head) - length(kGap)));
   std::string_view tail = name.substr(name.size() - kept);
-  // A whole part reads better than the end of one.
-  const std::size_t dot = name.find('.', name.size() - kept - 1);
-  if (dot != std::string_view::npos && name.size() - dot > kept / 2) tail = name.substr(dot + 1);
+  // A whole part, or else a whole word, reads better than the end of one.
+  for (const std::string_view marks : {"_", "./"}) {
+    const std::size_t mark = name.find_first_of(marks, name.size() - kept - 1);
+    if (mark != std::string_view::npos && name.size() - mark > kept / 2)
+      tail = name.substr(mark + 1);
+  }
   return cat(head, kGap, tail);
 }
 

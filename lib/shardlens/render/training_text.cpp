@@ -5,6 +5,7 @@
 
 #include "shardlens/core/quantity.hpp"
 #include "shardlens/explain/graph/holdings.hpp"
+#include "shardlens/render/name_text.hpp"
 #include "shardlens/render/table.hpp"
 #include "shardlens/step/batch.hpp"
 
@@ -109,18 +110,23 @@ void render_holdings(const GraphPage& page, const StepMemory& memory) {
   const std::vector<HeldAtPeak> holdings = holdings_at_peak(page.program, memory);
   const int shown =
       page.questions.in_full ? length(holdings) : std::min(length(holdings), kMostRows);
-  const auto table_of_holdings = [&](bool names_beside) {
-    Table table(page.style, {"bytes", "", names_beside ? "tensor" : ""});
-    table.align_right(0).align_right(1).note("kept because");
+  const auto table_of_holdings = [&](int longest_name) {
+    Table table(page.style, {"tensor", "", "bytes"});
+    table.align_right(1).align_right(2).note("kept because");
     for (const HeldAtPeak& held : std::span(holdings).first(shown)) {
-      table.row().cell(human_bytes(held.total()));
+      table.row().cell(shortened_name(held.name, longest_name));
       table.cell(held.count > 1 ? cat(held.count, " x ", human_bytes(held.bytes)) : "",
                  Tone::kAccent);
-      (names_beside ? table.cell(held.name) : table.below(held.name)).note(held.reason);
+      table.cell(human_bytes(held.total())).note(held.reason);
     }
     return table;
   };
-  page.write(table_of_holdings(page.room_beside(table_of_holdings(true)) >= 0));
+  int longest = 0;
+  for (const HeldAtPeak& held : std::span(holdings).first(shown)) {
+    longest = std::max(longest, length(held.name));
+  }
+  page.write(
+      table_of_holdings(longest + std::min(0, page.room_beside(table_of_holdings(longest)))));
   if (shown == length(holdings)) return;
   Size rest = 0;
   for (const HeldAtPeak& held : std::span(holdings).subspan(shown)) rest += held.total();

@@ -81,7 +81,8 @@ Status run_plan(const PlanRun& run, const Console& console) {
   const PlannedJob planned(run.model, run.plan, run.terms);
   SearchOptions options{.top = run.pick.value_or(run.top),
                         .threads = run.jobs == 0 ? usable_processors() : run.jobs,
-                        .exhaustive = run.exhaustive};
+                        .exhaustive = run.exhaustive,
+                        .bounds_the_rest = html.has_value()};
   if (console.status) {
     options.progress = [&](const SearchResult& so_far) {
       console.status(cat(counted(so_far.solved + so_far.rated, "plan"), " tried, ",

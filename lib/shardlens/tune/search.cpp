@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "shardlens/core/quantity.hpp"
 #include "shardlens/planner/planner.hpp"
@@ -93,6 +94,7 @@ class PlanSearch {
     list_families();
     options_.exhaustive ? lead_to_every_plan() : sketch_families();
     while (length(result_.plans) < options_.top && prepare_leads()) follow_first();
+    if (options_.bounds_the_rest && seeks_speed() && !options_.exhaustive) bound_the_rest();
     return std::move(*this).finish();
   }
 
@@ -152,12 +154,16 @@ class PlanSearch {
     }
   }
 
+  [[nodiscard]] std::optional<LayerCosts> sketch_of(const LeadKey& key, const Setup& setup) const {
+    const SearchedMesh& mesh = mesh_of(key);
+    return sketcher_.sketch(mesh.sizes, mesh.orders[key.order], families_[key.family].variant,
+                            setup);
+  }
+
   /// Nothing if no interleaving can fit.
   [[nodiscard]] std::optional<double> sketched_bound(const LeadKey& key, LeadDepth depth) const {
-    const SearchedMesh& mesh = mesh_of(key);
     const Setup setup = setup_of(key);
-    const auto costs =
-        sketcher_.sketch(mesh.sizes, mesh.orders[key.order], families_[key.family].variant, setup);
+    const auto costs = sketch_of(key, setup);
     if (!costs) return 0;
     const LayerStack stack(*costs, setup, depth == LeadDepth::kVariant ? one_node_ : job_.machine);
     std::vector<std::pair<double, Size>> counts;
@@ -307,11 +313,46 @@ class PlanSearch {
       const double bound = seeks_speed() ? seconds : static_cast<double>(bytes);
       add_lead(key, allows(bytes) ? std::optional(bound) : std::nullopt,
                {LeadDepth::kSolved, stack});
-      std::optional<BoundedPlan>& promise = fate_of(key.family).promise;
-      if (!promise || std::pair(!allows(bytes), seconds) <
-                          std::pair(!allows(promise->needed_bytes), promise->seconds)) {
-        promise = BoundedPlan{setup_of(key), seconds, bytes};
-      }
+      offer_promise(key, seconds, bytes);
+    }
+  }
+
+  void offer_promise(const LeadKey& key, double seconds, Size bytes) {
+    const auto rank = [&](double time, Size needed) {
+      return allows(needed) ? std::pair(Size{0}, time) : std::pair(needed, time);
+    };
+    std::optional<BoundedPlan>& promise = fate_of(key.family).promise;
+    if (!promise || rank(seconds, bytes) < rank(promise->seconds, promise->needed_bytes)) {
+      promise = BoundedPlan{setup_of(key), seconds, bytes};
+    }
+  }
+
+  void offer_sketched_promise(LeadKey key) {
+    const Setup setup = setup_of(key);
+    const auto costs = sketch_of(key, setup);
+    if (!costs) return;
+    const LayerStack stack(*costs, setup, job_.machine);
+    for (const Size count : interleavings(setup)) {
+      key.virtual_stages = count;
+      const Size bytes = stack.needed_bytes(count);
+      // A lead's bound is only of its plans that may fit.
+      offer_promise(key, std::max(stack.least_seconds(count), allows(bytes) ? key.bound : 0),
+                    bytes);
+    }
+  }
+
+  /// Each candidate is sketched by its first lead or, if it has none left, by all its variants.
+  void bound_the_rest() {
+    std::set<const Fate*> settled;
+    for (const auto& [key, lead] : leads_) {
+      const bool is_first = settled.insert(&fate_of(key.family)).second;
+      if (is_first && lead.depth <= LeadDepth::kSketched) offer_sketched_promise(key);
+    }
+    for (const Fate& fate : fates_) {
+      if (fate.promise || fate.is_rated || fate.refusal) settled.insert(&fate);
+    }
+    for (int family = 0; family < length(families_); ++family) {
+      if (!settled.contains(&fate_of(family))) offer_sketched_promise({.family = family});
     }
   }
 

@@ -14,8 +14,8 @@ struct RatedPlan {
   bool is_close = false;
 };
 
-/// The most promising plan on a mesh that was dropped once its layers had been solved. Its figures
-/// are lower bounds.
+/// A dropped candidate's most promising plan: the fastest that may fit, or else the smallest. Its
+/// figures are lower bounds.
 struct BoundedPlan {
   Setup setup;
   double seconds = 0;
@@ -57,6 +57,8 @@ struct SearchOptions {
   int threads = 1;
   /// Works every plan out in full, and trusts no bound.
   bool exhaustive = false;
+  /// Also lists in `bounded` the candidates that were dropped on a sketch alone.
+  bool bounds_the_rest = false;
   /// If set, is shown the result as it grows.
   std::function<void(const SearchResult&)> progress;
 };

@@ -3,24 +3,31 @@ import { html } from "./dom.js";
 /** The last parts of a name say what it is: `q_proj.weight`. */
 const LAST_PARTS_KEPT = 2;
 
+/** With less room than this for its last parts, a name gives up its layer's number. */
+const LEAST_ROOM_FOR_LAST_PARTS = 15;
+
+function withoutMiddle(text, room) {
+  const letters = [...text];
+  if (letters.length <= room) return text;
+  const tail = Math.floor(room / 2);
+  return `${letters.slice(0, room - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
+}
+
 /**
- * A name in `room` characters. Its leading words go first and its layer's number after them:
- * `…20.self_attn.q_proj.weight`, `…20…q_proj.weight`, `…q_proj.weight`, `…q_proj…ght`.
+ * A name in `room` characters. Its leading words go first, and its layer's number last:
+ * `…20.self_attn.q_proj.weight`, `…20…q_proj.weight`, `…q_proj.weight`, `…q_pr…eight`.
  */
 export function shortName(name, room) {
   if (name.length <= room) return name;
-  const parts = name.match(/[^./]*[./]|[^./]+/g);
-  const leading = parts.slice(0, -LAST_PARTS_KEPT).map((part, index) => ({ part, index }));
-  const isNumber = ({ part }) => /^(\d+|\*)[./]$/.test(part);
-  let text = name;
-  for (const { index } of [...leading.filter((each) => !isNumber(each)), ...leading.filter(isNumber)]) {
-    parts[index] = "…";
-    text = parts.join("").replace(/[./]?…+/g, "…");
-    if (text.length <= room) return text;
+  const parts = name.match(/[^./\]]*[./\]]|[^./\]]+/g);
+  const last = parts.splice(-LAST_PARTS_KEPT).join("");
+  const leading = () => parts.join("").replace(/[./]?…+/g, "…");
+  for (const [index, part] of parts.entries()) {
+    if (!/(^|\[)(\d+|\*)[./\]]$/.test(part)) parts[index] = "…";
+    if (leading().length + last.length <= room) return leading() + last;
   }
-  const letters = [...text];
-  const tail = Math.floor(room / 2) - 1;
-  return `${letters.slice(0, room - tail - 1).join("")}…${tail > 0 ? letters.slice(-tail).join("") : ""}`;
+  const start = room - leading().length >= LEAST_ROOM_FOR_LAST_PARTS ? leading() : leading() && "…";
+  return start + withoutMiddle(last, room - start.length);
 }
 
 /** A whole name that, if it must wrap, does so between its parts. */

@@ -12,17 +12,17 @@ export const counted = (count, noun, plural = `${noun}s`) =>
   `${wholeText(count)} ${count === 1 ? noun : plural}`;
 
 /** To three digits, as the terminal prints them. */
-function inUnits(amount, base, units) {
+function inUnits(amount, base, units, round = Math.round) {
   let unit = 0;
   for (; amount >= base - 0.5 && unit + 1 < units.length; amount /= base) ++unit;
   const scale = amount < 10 ? 100 : amount < 100 ? 10 : 1;
-  return `${Math.round(amount * scale) / scale} ${units[unit]}`.trim();
+  return `${round(amount * scale) / scale} ${units[unit]}`.trim();
 }
 
-export const bytesText = (bytes) =>
-  inUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
-export const secondsText = (seconds) =>
-  seconds === 0 ? "0 s" : inUnits(seconds * 1e9, 1000, ["ns", "µs", "ms", "s"]);
+export const bytesText = (bytes, round) =>
+  inUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"], round);
+export const secondsText = (seconds, round) =>
+  seconds === 0 ? "0 s" : inUnits(seconds * 1e9, 1000, ["ns", "µs", "ms", "s"], round);
 export const flopsText = (flops) =>
   inUnits(flops, 1000, ["", ..."kMGTPEZ"].map((prefix) => `${prefix}FLOP`));
 export const countText = (count) =>

@@ -54,15 +54,21 @@ export function ledgerView(shares, text) {
   return [stackView(shares), html("div", { class: "ledger" }, lines)];
 }
 
-/** The communication that takes longest is orange, and each lesser one is paler. */
+/** Several kinds of communication that each take less than this share are added up. */
+const SLIGHT_SHARE = 0.001;
+
+/** The communication that takes longest comes first and is orange. Each lesser one is paler. */
 export function timeShares(parts) {
-  const sendings = parts.filter(({ use }) => use === "communication").sort((a, b) => b.seconds - a.seconds);
-  return parts.map((part) => ({
-    name: part.name,
-    paint: part.use,
-    amount: part.seconds,
-    style: sendings.includes(part) ? `opacity:${0.3 + 0.7 * 0.55 ** sendings.indexOf(part)}` : "",
-  }));
+  const all = parts.map(({ name, use, seconds }) => ({ name, paint: use, amount: seconds }));
+  const isSending = ({ paint }) => paint === "communication";
+  const sendings = all.filter(isSending).sort((a, b) => b.amount - a.amount);
+  const slight = sendings.filter(({ amount }) => amount < SLIGHT_SHARE * sum(parts, (part) => part.seconds));
+  if (slight.length > 1) {
+    sendings.splice(-slight.length, slight.length,
+      { name: "other communication", paint: "communication", amount: sum(slight, (share) => share.amount) });
+  }
+  sendings.forEach((share, index) => Object.assign(share, { style: `opacity:${0.3 + 0.7 * 0.55 ** index}` }));
+  return all.filter((share) => !isSending(share)).toSpliced(all.findIndex(isSending), 0, ...sendings);
 }
 
 export const timeLedger = (parts) => ledgerView(timeShares(parts), secondsText);

@@ -19,7 +19,7 @@ function outcomeTiles() {
     return [
       tile("Fastest step", figure(stepText(first), meshView(first), `, MFU ${percentText(first.mfu)}`), first),
       tile("It needs", figure(neededText(first), ofLimit), first),
-      rivals > 0 && tile("Too close to tell apart", figure(counted(rivals, "other"),
+      rivals > 0 && tile("Too close to tell apart", figure([rivals === best.length - 1 && "≥ ", counted(rivals, "other")],
         `within ${percentText(data.margin)} of it, which the estimate may be off by`)),
     ];
   }

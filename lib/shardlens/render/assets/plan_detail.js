@@ -16,7 +16,7 @@ function fileView({ file }, remark) {
     html("h3", {}, "The plan"),
     hint(html("a", { class: "action", href, download: "plan.json" }, "Save it"), " for ",
       span("name", "graph --plan"), `, which ${remark}.`),
-    html("pre", { tabindex: 0 }, file),
+    html("pre", {}, file),
   ];
 }
 

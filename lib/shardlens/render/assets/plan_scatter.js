@@ -18,7 +18,7 @@ const RANK_OFFSETS = [[0, 18], [-16, 0], [16, 0], [0, -18], [13, 13], [-13, 13],
 const RANK_CLEARANCE = 11;
 
 /** Bounds are left out beyond this many times the slowest estimate, or the most memory at stake. */
-const FURTHEST_BOUND = 1.6;
+const FURTHEST_BOUND = 1.5;
 
 function plansInView() {
   if (estimates.length === 0) return bounds;
@@ -96,7 +96,7 @@ export class Scatter {
 
   draw() {
     const { x, y, band } = this;
-    const xTicks = roundTicks(x.least, x.most, Math.max(3, this.node.clientWidth / 90), byteUnitOf(x.most));
+    const xTicks = roundTicks(x.least, x.most, Math.max(4, this.node.clientWidth / 90), byteUnitOf(x.most));
     const yTicks = roundTicks(y.least, y.most, 7);
     const grid = [...xTicks.map((bytes) => `M${x.at(bytes)} 0V100`), ...yTicks.map((seconds) => `M0 ${this.top(seconds)}H100`)];
     show(this.xAxis, xTicks.filter((bytes) => x.at(bytes) < 96).map((bytes) =>

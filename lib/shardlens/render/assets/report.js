@@ -51,7 +51,7 @@ function memoryTiles({ totals, memory, time }) {
   }
   const gradients = totals.gradient_bytes;
   return [
-    tile("Parameters per device", figure(bytesText(totals.parameter_bytes),
+    totals.parameters > 0 && tile("Parameters per device", figure(bytesText(totals.parameter_bytes),
       gradients > 0 ? `and ${bytesText(gradients)} of their gradients` : "held for the whole run")),
     tile("Peak activations per device",
       figure(bytesText(totals.peak_activation_bytes), peakOp && `at ${peakOp.name}`), peakOp),

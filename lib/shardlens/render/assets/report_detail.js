@@ -62,8 +62,7 @@ function heldSection({ shape, split, runs }) {
   });
 }
 
-const consumerView = (op) =>
-  [namedLink(op), hint(op.type, op.phase === "optimizer" && ", in the optimiser")];
+const consumerView = (op) => [namedLink(op), op.phase === "optimizer" && hint("in the optimiser")];
 
 const stageFact = ({ stage }) => isPipeline && ["Stage", stageText(stage)];
 

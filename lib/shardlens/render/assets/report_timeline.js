@@ -17,7 +17,7 @@ function slicesOf(track, device) {
   });
   slices.push(
     { paint: "communication", title: "Reducing gradients", start: track.reducing_start, seconds: track.reducing },
-    { paint: "optimizer", title: "Optimiser", start: track.optimizing_start, seconds: track.optimizing });
+    { paint: "optimizer", title: "Optimiser, with its collectives", start: track.optimizing_start, seconds: track.optimizing });
   if (track.left_out) {
     const title = counted(track.left_out.count, "more pass", "more passes");
     slices.push({ ...track.left_out, paint: "left-out", title });
@@ -64,7 +64,7 @@ class Timeline {
     const labels = this.tracks.map((_, device) => device % every === 0 &&
       html("span", { style: `top:${device * this.pitch + this.height / 2}px` },
         this.tracks.length > 1 ? `Stage ${device}` : "Device"));
-    const keys = [["forward", "forward"], ["backward", "backward"], ["waiting for collectives", "communication"], ["optimiser", "optimizer"]]
+    const keys = [["forward", "forward"], ["backward", "backward"], ["share spent waiting for collectives", "communication"], ["optimiser", "optimizer"]]
       .filter(([, paint]) => this.slices.some((slice) =>
         slice.paint === paint || (paint === "communication" && waitingShare(slice) > 0)));
     return [
