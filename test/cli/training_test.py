@@ -81,6 +81,12 @@ class TrainingTest(unittest.TestCase):
         config = self.write("bad.json", {**CONFIG, "hidden_size": "8"})
         self.assertIn("bad.json:5", self.run_command("graph", config, status=2))
 
+    def test_a_config_without_its_type_is_not_taken_for_a_graph(self):
+        untyped = {key: value for key, value in CONFIG.items() if key != "model_type"}
+        for document in (untyped, {"dim": 4096, "n_layers": 32}):
+            config = self.write("bad.json", document)
+            self.assertIn('has no "model_type"', self.run_command("graph", config, status=2))
+
 
 if __name__ == "__main__":
     unittest.main()

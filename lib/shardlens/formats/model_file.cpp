@@ -18,6 +18,18 @@ Model imported_again(Model model, const std::optional<TrainOptions>& train) {
   return model;
 }
 
+/// Read as a graph, it would be refused for a key that is right in a config.
+void refuse_if_config_without_type(const JsonDocument& document) {
+  const JsonValue root = document.root();
+  if (!root.is_object() || kind_of(root) != DocumentKind::kRequest) return;
+  for (const std::string_view key : {"architectures", "num_hidden_layers", "n_layer", "n_layers"}) {
+    if (!root.find(key)) continue;
+    throw document.locate(Error(ErrorCode::kInvalidModel, {},
+                                R"(This looks like a model's config, but it has no "model_type". )"
+                                "Give the config.json that transformers saves."));
+  }
+}
+
 }  // namespace
 
 ModelFile::ModelFile(const std::string& path)
@@ -34,7 +46,9 @@ ModelFile::ModelFile(const std::string& path)
     content_ = text_;
   }
   is_native_ = model_format_of(content_) == nullptr;
-  if (is_native_) document_.parse({.text = content_, .file = name_});
+  if (!is_native_) return;
+  document_.parse({.text = content_, .file = name_});
+  refuse_if_config_without_type(document_);
 }
 
 bool ModelFile::is_plan() const {
