@@ -7,6 +7,10 @@ function(shardlens_target target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # When optimising, GCC raises these falsely inside std::variant, std::optional and std::string.
     target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized -Wno-restrict)
+    # Later versions raise this falsely for a braced list in one branch of `?:`.
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      target_compile_options(${target} PRIVATE -Wno-dangling-pointer)
+    endif()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_CODE_BEFORE_INCLUDE
                         "// NOLINTNEXTLINE(bugprone-suspicious-include)")

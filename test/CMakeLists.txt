@@ -20,7 +20,9 @@ else()
   target_link_libraries(shardlens_tests PRIVATE shardlens_test_main)
 endif()
 
-add_test(NAME unit COMMAND shardlens_tests)
+# In two parts, which can run side by side.
+add_test(NAME unit/verify COMMAND shardlens_tests "[verify]")
+add_test(NAME unit/rest COMMAND shardlens_tests "~[verify]")
 
 if(NOT TARGET shardlens_cli)
   return()

@@ -19,6 +19,7 @@ foreach(source IN LISTS sources)
   add_executable(${target} ${source})
   shardlens_target(${target})
   shardlens_use_onnx_messages(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   target_link_libraries(${target} PRIVATE shardlens_fuzz_harness)
 

@@ -1,42 +1,18 @@
 // The input is a file of requests or reshards: its encoding, its framing, its JSON, and the rules
 // behind it. With a form feed it is for `check`, and whatever follows is its golden file.
 
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-
 #include "harness.hpp"
 #include "shardlens/run/check.hpp"
+#include "support/scratch.hpp"
 
 namespace shardlens::fuzz {
 namespace {
 
-/// A golden file is found by its name, so it cannot be a MemoryFile.
-class ScratchFolder {
- public:
-  ScratchFolder() { std::filesystem::create_directory(path_); }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::string add(std::string_view name, std::string_view content) {
-    std::ofstream(path_ / name, std::ios::binary) << content;
-    return path_ / name;
-  }
-
- private:
-  std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / cat("shardlens-fuzz-", ::getpid());
-};
-
 void check_against_golden(std::string_view requests, std::string_view golden, Format format) {
-  ScratchFolder folder;
-  const BatchInput input{.paths = {folder.add("a.json", requests)}, .jobs = 1};
-  if (!golden.empty()) folder.add("a.golden.json", golden);
+  // A golden file is found by its name, so it cannot be a MemoryFile.
+  const ScratchFolder folder;
+  const BatchInput input{.paths = {folder.write("a.json", requests)}, .jobs = 1};
+  if (!golden.empty()) folder.write("a.golden.json", golden);
   check_printing(format, [&](const Console& console) { run_check(input, {}, console); });
 }
 

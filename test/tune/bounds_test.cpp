@@ -53,7 +53,7 @@ void check_bounds(const JobOnDisk& files, int draws, std::mt19937& random) {
 
 TEST_CASE("no bound is above what graph gives", "[tune][sweep]") {
   const char* wanted = std::getenv("SHARDLENS_SWEEP");
-  const int draws = wanted == nullptr ? 1 : std::max(8, std::atoi(wanted));
+  const int draws = wanted == nullptr ? 1 : std::max(8, std::stoi(wanted));
   std::mt19937 random(5);
   const std::vector<std::string> models{
       sizeable_config("llama", 7, R"(, "num_key_value_heads": 8)"),

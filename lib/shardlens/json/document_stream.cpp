@@ -221,7 +221,7 @@ std::optional<std::size_t> DocumentStream::end_at_newline(std::size_t at, Scan& 
   std::size_t first = at + 1;
   while (peek(first) == ' ' || peek(first) == '\t' || peek(first) == '\r') ++first;
   const int c = peek(first);
-  const bool outdented = static_cast<std::int64_t>(first - at) <= column_;
+  const bool outdented = std::cmp_less_equal(first - at, column_);
   const bool could_begin = c == '{' || (looks_like_line && !is_one_of(c, "}]\",:/\n"));
   if (!outdented || !could_begin) return std::nullopt;
   if (!scan.restart) scan.restart = at;

@@ -16,8 +16,8 @@ template <typename Word>
 [[gnu::always_inline]] inline std::array<Word, 2> copy_ends(std::string_view text, char* to) {
   std::array<Word, 2> ends;
   const std::size_t last = text.size() - sizeof(Word);
-  std::memcpy(ends.data(), text.data(), sizeof(Word));
-  std::memcpy(&ends[1], text.data() + last, sizeof(Word));
+  std::memcpy(ends.data(), &text.front(), sizeof(Word));
+  std::memcpy(&ends[1], &text[last], sizeof(Word));
   std::memcpy(to, ends.data(), sizeof(Word));
   std::memcpy(to + last, &ends[1], sizeof(Word));
   return ends;

@@ -177,6 +177,7 @@ const Mesh& agreeing_mesh(const Mesh& pasted, const Mesh& mesh) {
     refuse(ErrorCode::kInvalidLayout, {}, "This layout was printed for the mesh ", pasted,
            ", but the mesh here is ", mesh, ". Give the mesh that it came with.");
   }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter)
   return mesh.dim_names().empty() ? pasted : mesh;
 }
 

@@ -62,7 +62,7 @@ class Prices {
   std::vector<TensorClass> classes_;
   std::vector<int> class_by_tensor_;
   int count_ = 0;
-  int search_left_;
+  int search_left_;  // NOLINT(modernize-use-default-member-init)
 };
 
 }  // namespace shardlens

@@ -176,7 +176,8 @@ Size LayerStack::needed_bytes(Size virtual_stages) const {
       const LayerMemory stage = stage_memory(chunk * devices_ + device, shape.stages());
       const Size in_last_round =
           std::clamp<Size>(begun % round - Size{chunk} * devices_, 0, devices_);
-      const auto waiting = static_cast<double>(begun / round * devices_ + in_last_round);
+      const Size in_whole_rounds = begun / round * devices_;
+      const auto waiting = static_cast<double>(in_whole_rounds + in_last_round);
       resident += stage.parameters;
       at_first +=
           chunk + 1 < shape.virtual_stages

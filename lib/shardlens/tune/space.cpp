@@ -131,7 +131,7 @@ std::vector<Variant> PlanSpace::variants(const SlotSizes& sizes) const {
   for (const Size count : micro_batch_counts(sizes)) {
     variants.push_back({count, given.recompute, false, given.shard_optimizer, given.regather});
   }
-  const auto vary = [&]<typename Value>(Value Variant::* choice, std::vector<Value> values) {
+  const auto vary = [&]<typename Value>(Value Variant::* choice, const std::vector<Value>& values) {
     for (Variant variant : std::exchange(variants, {})) {
       for (const Value value : values) {
         variant.*choice = value;
