@@ -4,6 +4,19 @@
 #include "shardlens/step/op_rule.hpp"
 
 namespace shardlens {
+namespace {
+
+template <typename Question, typename Answer, typename WorkOut>
+const Answer& remembered(std::vector<std::pair<Question, Answer>>& answers,
+                         const Question& question, const WorkOut& work_out) {
+  for (const auto& [asked, answer] : answers) {
+    if (asked == question) return answer;
+  }
+  Answer answer = work_out();
+  return answers.emplace_back(question, std::move(answer)).second;
+}
+
+}  // namespace
 
 OpKind& Catalogue::kind_of(const Model& model, const ModelOp& op) {
   key_.clear();
@@ -44,58 +57,73 @@ Candidate& Catalogue::add(OpKind& kind, const Way& way, const Layouts& layouts) 
   for (const MatrixProduct& product : launch.products) launch.flops += product.flops();
   launch.model_flops = kind.flops;
   if (rule.view) launch.viewed_input = rule.view_input;
-  return candidates_.emplace_back(Candidate{&kind, length(candidates_), way, std::move(launch)});
+  return candidates_.emplace_back(
+      Candidate{&kind, length(candidates_), way, std::move(launch), {}});
 }
 
 Candidate& Catalogue::without(Candidate& candidate, MeshDimSet mesh_dims) {
-  Way way = candidate.way;
-  for (const MeshDim dim : mesh_dims) way = way.without(dim);
-  if (Candidate* found = find(*candidate.kind, way)) return *found;
-  Candidate* kept = candidate.kind->idle;
-  for (int i = 0; i < candidate.launch.outputs.size(); ++i) {
-    kept = &offered(*kept, Slot::output(i),
-                    layouts_.coarsened(candidate.launch.outputs[i], mesh_.dims() - mesh_dims));
-  }
-  return *kept;
+  return *remembered(candidate.answers.without, mesh_dims, [&] {
+    Way way = candidate.way;
+    for (const MeshDim dim : mesh_dims) way = way.without(dim);
+    if (Candidate* found = find(*candidate.kind, way)) return found;
+    Candidate* kept = candidate.kind->idle;
+    for (int i = 0; i < candidate.launch.outputs.size(); ++i) {
+      kept = &offered(*kept, Slot::output(i),
+                      layouts_.coarsened(candidate.launch.outputs[i], mesh_.dims() - mesh_dims));
+    }
+    return kept;
+  });
 }
 
-const std::vector<Candidate*>& Catalogue::alternatives(Candidate& candidate, MeshDim mesh_dim) {
-  const auto [entry, is_new] = alternatives_.try_emplace({candidate.id, mesh_dim});
-  if (!is_new) return entry->second;
-  for (const Way& way :
-       shardlens::alternatives(candidate.kind->rule, mesh_, candidate.way, mesh_dim)) {
-    entry->second.push_back(find(*candidate.kind, way));
-  }
-  return entry->second;
+std::span<Candidate* const> Catalogue::alternatives(Candidate& candidate, MeshDim mesh_dim) {
+  return remembered(candidate.answers.alternatives, mesh_dim, [&] {
+    std::vector<Candidate*> found;
+    for (const Way& way :
+         shardlens::alternatives(candidate.kind->rule, mesh_, candidate.way, mesh_dim)) {
+      found.push_back(find(*candidate.kind, way));
+    }
+    return found;
+  });
 }
 
 Candidate& Catalogue::offered(Candidate& candidate, Slot slot, LayoutId layout) {
   if ((layouts_.split_dims(layout) - candidate.launch.split).empty()) return candidate;
-  const auto [entry, is_new] = offers_.try_emplace({candidate.id, slot.side, slot.index, layout});
-  if (is_new) {
+  return *remembered(candidate.answers.offered, std::pair(slot, layout), [&] {
     Way way = candidate.way;
     offer_layout(candidate.kind->rule, mesh_, slot, layouts_[layout], way);
     Candidate* found = find(*candidate.kind, way);
-    entry->second = found == nullptr ? &candidate : found;
-  }
-  return *entry->second;
+    return found == nullptr ? &candidate : found;
+  });
 }
 
-Candidate& Catalogue::mirrored(OpKind& gradient, const Candidate& forward, MeshDimSet passing) {
-  const auto [entry, is_new] = mirrors_.try_emplace({gradient.idle->id, forward.id, passing});
-  Candidate*& mirror = entry->second;
-  if (!is_new) return *mirror;
-  mirror = find(gradient, gradient_way(gradient.rule, mesh_, forward.way));
-  if (mirror == nullptr) mirror = gradient.idle;
-  for (const MeshDim dim : passing) {
-    for (Candidate* other : alternatives(*mirror, dim)) {
-      const PassedPartial* passed = other->way.passed_on(dim);
-      if (passed == nullptr || passed->reduction != Reduction::kSum) continue;
-      mirror = other;
-      break;
+Candidate& Catalogue::mirrored(OpKind& gradient, Candidate& forward, MeshDimSet passing) {
+  const std::pair<const OpKind*, MeshDimSet> question(&gradient, passing);
+  return *remembered(forward.answers.mirrored, question, [&] {
+    Candidate* mirror = passing.empty()
+                            ? find(gradient, gradient_way(gradient.rule, mesh_, forward.way))
+                            : &mirrored(gradient, forward, {});
+    if (mirror == nullptr) mirror = gradient.idle;
+    for (const MeshDim dim : passing) {
+      if (Candidate* other = passing_sum(*mirror, dim)) mirror = other;
     }
+    return mirror;
+  });
+}
+
+/// The first of its alternatives that lets a partial sum through, or null.
+Candidate* Catalogue::passing_sum(Candidate& candidate, MeshDim mesh_dim) {
+  const Rule& rule = candidate.kind->rule;
+  const PassedPartial* passed = candidate.way.passed_on(mesh_dim);
+  if (passed != nullptr && passed->reduction == Reduction::kSum) return &candidate;
+  for (int linearity = 0; linearity < rule.linear.size(); ++linearity) {
+    if (!rule.linear[linearity].passes(Reduction::kSum)) continue;
+    Way way = candidate.way.without(mesh_dim);
+    way.passed.push_back({mesh_dim, linearity, Reduction::kSum});
+    std::sort(way.passed.begin(), way.passed.end(),
+              [](const auto& a, const auto& b) { return a.mesh_dim < b.mesh_dim; });
+    if (Candidate* found = find(*candidate.kind, way)) return found;
   }
-  return *mirror;
+  return nullptr;
 }
 
 }  // namespace shardlens

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <span>
 
 #include "shardlens/model/key.hpp"
 #include "shardlens/planner/layout_pool.hpp"
@@ -39,6 +39,18 @@ struct Candidate {
   [[nodiscard]] LayoutId layout(Slot slot) const {
     return slot.side == Side::kInput ? launch.inputs[slot.index] : launch.outputs[slot.index];
   }
+
+  /// What the catalogue has been asked about it. Each list is short.
+  struct Answers {
+    template <typename Question, typename Answer = Candidate*>
+    using List = std::vector<std::pair<Question, Answer>>;
+
+    List<MeshDimSet> without;
+    List<MeshDim, std::vector<Candidate*>> alternatives;
+    List<std::pair<Slot, LayoutId>> offered;
+    List<std::pair<const OpKind*, MeshDimSet>> mirrored;
+  };
+  Answers answers;
 };
 
 /// Makes kinds and their candidates on demand, owns them, and remembers what was asked before.
@@ -55,21 +67,20 @@ class Catalogue {
   /// With those mesh dims idle, and with them any split that depended on them.
   Candidate& without(Candidate& candidate, MeshDimSet mesh_dims);
   /// It, and the candidates that differ from it only in what `mesh_dim` does.
-  const std::vector<Candidate*>& alternatives(Candidate& candidate, MeshDim mesh_dim);
+  std::span<Candidate* const> alternatives(Candidate& candidate, MeshDim mesh_dim);
   /// Extended by as many of an operand's splits as it can keep.
   Candidate& offered(Candidate& candidate, Slot slot, LayoutId layout);
   /// Of a gradient: split as `forward` is, and letting a partial sum through on those of `passing`
   /// where it can.
-  Candidate& mirrored(OpKind& gradient, const Candidate& forward, MeshDimSet passing);
+  Candidate& mirrored(OpKind& gradient, Candidate& forward, MeshDimSet passing);
 
  private:
+  Candidate* passing_sum(Candidate& candidate, MeshDim mesh_dim);
+
   const Mesh& mesh_;
   LayoutPool& layouts_;
   std::unordered_map<std::string, OpKind> kinds_;
   std::deque<Candidate> candidates_;
-  std::map<std::pair<int, MeshDim>, std::vector<Candidate*>> alternatives_;
-  std::map<std::tuple<int, Side, int, LayoutId>, Candidate*> offers_;
-  std::map<std::tuple<int, int, MeshDimSet>, Candidate*> mirrors_;
   std::string key_;
 };
 

@@ -1,5 +1,7 @@
 #include "shardlens/planner/emit.hpp"
 
+#include <map>
+
 #include "shardlens/core/shard.hpp"
 #include "shardlens/model/op_call.hpp"
 #include "shardlens/planner/folding.hpp"
@@ -230,11 +232,12 @@ class Emitter {
     for (int i = 0; i < plan.steps.size(); ++i) {
       const ReshardStep& step = plan.steps[i];
       if (step.bytes == 0) continue;
-      is_gathered = is_gathered || (prices_.is_regathered(id) && prices_.unshards(step)) ||
+      is_gathered = is_gathered ||
+                    (prices_.is_regathered(id) && prices_.unshards(step.kind, step.mesh_dims)) ||
                     gathers_sequence_for_now(id, instruction.moment, step);
-      program_.collectives.push_back({step.kind, step.mesh_dims, step.bytes,
-                                      length(program_.instructions), i, id, before, to, consumer,
-                                      promises_.broken_by(promises_.cargo_of(id), step)});
+      program_.collectives.push_back(
+          {step.kind, step.mesh_dims, step.bytes, length(program_.instructions), i, id, before, to,
+           consumer, promises_.broken_by(promises_.cargo_of(id), step.kind, step.mesh_dims)});
     }
     instruction.inputs = {from};
     instruction.outputs = {add_copy(id, to, is_gathered)};

@@ -1,5 +1,7 @@
 #include "shardlens/planner/folding.hpp"
 
+#include "shardlens/planner/layer_pattern.hpp"
+
 namespace shardlens {
 namespace {
 
@@ -37,27 +39,6 @@ class Folder {
     }
   }
 
-  /// For each layer, a number that it shares with those whose forward operators are the same.
-  std::vector<int> number_layers() {
-    std::vector<std::string> keys;
-    for (OpId op = 0; op < length(model_.ops); ++op) {
-      const int layer = model_.ops[op].layer;
-      if (layer == kNoLayer || !flow_.is_forward(op)) continue;
-      if (layer >= length(keys)) keys.resize(static_cast<std::size_t>(layer) + 1);
-      append_key(keys[layer], intent_.spread.ways[op]->id);
-      // What comes in from the layer before may differ for the first layer alone.
-      flow_.for_each_operand(op, [&](Slot slot, TensorId id) {
-        if (slot.side == Side::kOutput || flow_.tensors[id].weight) {
-          append_keys(keys[layer], intent_.pins[id].layout, intent_.pins[id].open);
-        }
-      });
-    }
-    KeyNumbers numbers;
-    std::vector<int> layers;
-    for (const std::string& key : keys) layers.push_back(numbers(key));
-    return layers;
-  }
-
   /// An operator that only follows the forward pass, such as a sum of gradients, is told by the
   /// operator that it waits for.
   void append_predecessor_key(OpId op) {
@@ -72,22 +53,14 @@ class Folder {
     const int count = length(model_.ops);
     std::vector<SmallVector<OpId, 3>> members(count);
     for (OpId op = 0; op < count; ++op) members[flow_.leader_of(op)].push_back(op);
-    const std::vector<int> layers = number_layers();
-    std::vector<int> positions(layers.size());
+    const std::vector<OpId> originals = find_original_ops(flow_, intent_);
     KeyNumbers numbers;
     folded_.unit_of.resize(count);
     for (OpId op = 0; op < count; ++op) {
       if (members[op].empty()) continue;
-      const int layer = model_.ops[op].layer;
       key_.clear();
-      append_keys(key_, model_.ops[op].phase, layer == kNoLayer);
-      if (!flow_.is_forward(op)) {
-        append_predecessor_key(op);
-      } else if (layer == kNoLayer) {
-        append_key(key_, op);
-      } else {
-        append_keys(key_, layers[layer], positions[layer]++);
-      }
+      append_keys(key_, model_.ops[op].phase, model_.ops[op].layer == kNoLayer);
+      flow_.is_forward(op) ? append_key(key_, originals[op]) : append_predecessor_key(op);
       for (const OpId member : members[op]) {
         append_keys(key_, flow_.kinds[member]->idle->id, model_.ops[member].times);
       }

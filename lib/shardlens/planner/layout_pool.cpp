@@ -22,11 +22,6 @@ int count_common_splits(const DistAttr& a, const DistAttr& b, int dim) {
   return count;
 }
 
-DistAttr without_partial(DistAttr dist) {
-  dist.partial = {};
-  return dist;
-}
-
 }  // namespace
 
 LayoutId LayoutPool::add(const DistAttr& dist) {
@@ -45,20 +40,36 @@ LayoutId LayoutPool::replicated(int rank) {
   return replicated_[rank];
 }
 
-LayoutId LayoutPool::restricted(LayoutId id, MeshDimSet kept) {
-  if (layouts_[id].partial.empty() && (split_dims_[id] - kept).empty()) return id;
-  DistAttr dist = without_partial(layouts_[id]);
-  for (MeshDims& dims : dist.dims_mapping) {
-    for (const MeshDim dim : std::exchange(dims, MeshDims())) {
-      kept.contains(dim) ? dims.push_back(dim) : dist.sections.erase(dim);
-    }
+template <typename Change>
+LayoutId LayoutPool::changed(Answers& answers, LayoutId id, int other, const Change& change) {
+  const auto [entry, is_new] = answers.try_emplace(layout_pair_key(id, other));
+  if (is_new) {
+    DistAttr dist = layouts_[id];
+    change(dist);
+    entry->second = add(dist);
   }
-  return add(dist);
+  return entry->second;
+}
+
+LayoutId LayoutPool::restricted(LayoutId id, MeshDimSet kept) {
+  const MeshDimSet dropped = split_dims_[id] - kept;
+  if (dropped.empty() && layouts_[id].partial.empty()) return id;
+  int bits = 0;
+  for (const MeshDim dim : dropped) bits |= 1 << dim.index();
+  return changed(restricted_, id, bits, [&](DistAttr& dist) {
+    dist.partial = {};
+    for (MeshDims& dims : dist.dims_mapping) {
+      for (const MeshDim dim : std::exchange(dims, MeshDims())) {
+        kept.contains(dim) ? dims.push_back(dim) : dist.sections.erase(dim);
+      }
+    }
+  });
 }
 
 LayoutId LayoutPool::coarsened(LayoutId id, MeshDimSet kept) {
   if (layouts_[id].partial.empty() && (split_dims_[id] - kept).empty()) return id;
-  DistAttr dist = without_partial(layouts_[id]);
+  DistAttr dist = layouts_[id];
+  dist.partial = {};
   for (int dim = 0; dim < dist.dims_mapping.size(); ++dim) {
     const MeshDims& dims = dist.dims_mapping[dim];
     int count = 0;
@@ -70,28 +81,29 @@ LayoutId LayoutPool::coarsened(LayoutId id, MeshDimSet kept) {
 
 LayoutId LayoutPool::shared(LayoutId a, LayoutId b) {
   if (a == b && layouts_[a].partial.empty()) return a;
-  DistAttr dist = without_partial(layouts_[a]);
-  for (int dim = 0; dim < dist.dims_mapping.size(); ++dim) {
-    keep_major_splits(dist, dim, count_common_splits(dist, layouts_[b], dim));
-  }
-  return add(dist);
+  return changed(shared_, a, b, [&](DistAttr& dist) {
+    dist.partial = {};
+    for (int dim = 0; dim < dist.dims_mapping.size(); ++dim) {
+      keep_major_splits(dist, dim, count_common_splits(dist, layouts_[b], dim));
+    }
+  });
 }
 
 LayoutId LayoutPool::refined(LayoutId held, LayoutId offered) {
-  MeshDimSet unused = split_dims_[offered] - split_dims_[held];
+  const MeshDimSet unused = split_dims_[offered] - split_dims_[held];
   if (unused.empty()) return held;
-  DistAttr dist = layouts_[held];
-  const DistAttr& more = layouts_[offered];
-  for (int dim = 0; dim < dist.dims_mapping.size(); ++dim) {
-    MeshDims& own = dist.dims_mapping[dim];
-    if (count_common_splits(dist, more, dim) < own.size()) continue;
-    while (own.size() < more.dims_mapping[dim].size() &&
-           unused.contains(more.dims_mapping[dim][own.size()])) {
-      own.push_back(more.dims_mapping[dim][own.size()]);
-      dist.sections.set(own.back(), more.sections[own.back()]);
+  return changed(refined_, held, offered, [&](DistAttr& dist) {
+    const DistAttr& more = layouts_[offered];
+    for (int dim = 0; dim < dist.dims_mapping.size(); ++dim) {
+      MeshDims& own = dist.dims_mapping[dim];
+      if (count_common_splits(dist, more, dim) < own.size()) continue;
+      while (own.size() < more.dims_mapping[dim].size() &&
+             unused.contains(more.dims_mapping[dim][own.size()])) {
+        own.push_back(more.dims_mapping[dim][own.size()]);
+        dist.sections.set(own.back(), more.sections[own.back()]);
+      }
     }
-  }
-  return add(dist);
+  });
 }
 
 }  // namespace shardlens

@@ -29,10 +29,19 @@ class LayoutPool {
   LayoutId refined(LayoutId held, LayoutId offered);
 
  private:
+  /// Results by their two arguments. A model asks the same of every layer.
+  using Answers = std::unordered_map<std::uint64_t, LayoutId>;
+
+  template <typename Change>
+  LayoutId changed(Answers& answers, LayoutId id, int other, const Change& change);
+
   std::deque<DistAttr> layouts_;
   std::vector<MeshDimSet> split_dims_;
   std::unordered_map<DistAttr, LayoutId> ids_;
   std::vector<LayoutId> replicated_;
+  Answers restricted_;
+  Answers shared_;
+  Answers refined_;
 };
 
 /// Two layouts as one key.

@@ -1,5 +1,6 @@
 #include "shardlens/planner/min_sum.hpp"
 
+#include <limits>
 #include <numeric>
 
 namespace shardlens {
@@ -94,35 +95,45 @@ void MinSum::eliminate(Variable variable, const Scope& scope) {
   std::size_t combinations = 1;
   for (const Variable other : scope) combinations *= nodes_[other].costs.size();
 
-  // A row for each value and a column for each combination of the neighbours: the long way round.
-  sums_.clear();
-  for (const Cost cost : node.costs) sums_.insert(sums_.end(), combinations, cost);
-  offsets_.resize(combinations);
-  for (const int id : node.tables) {
-    Table& table = tables_[id];
-    find_offsets(table, scope, offsets_);
-    const std::ptrdiff_t stride = table.stride_of(variable);
-    Cost* sum = sums_.data();
-    for (int value = 0; value < size_of(variable); ++value) {
-      const Cost* costs = table.costs.data() + value * stride;
-      for (const int offset : offsets_) *sum++ += costs[offset];
-    }
-    table.costs = Costs();
+  // Where each table keeps each combination of the neighbours' values, for this variable's first.
+  const auto count = static_cast<std::size_t>(node.tables.size());
+  offsets_.resize(count * combinations);
+  for (std::size_t i = 0; i < count; ++i) {
+    find_offsets(tables_[node.tables[static_cast<int>(i)]], scope,
+                 std::span(offsets_).subspan(i * combinations, combinations));
   }
 
   decisions_.push_back({variable, scope, choices_.size()});
   choices_.resize(choices_.size() + combinations);
-  const std::span<int> choices = std::span(choices_).last(combinations);
-  Costs least(sums_.data(), sums_.data() + combinations);
-  for (int value = 1; value < size_of(variable); ++value) {
-    const Cost* row = sums_.data() + value * combinations;
-    for (std::size_t column = 0; column < combinations; ++column) {
-      if (row[column] < least[column]) {
-        least[column] = row[column];
+  int* const choices = choices_.data() + decisions_.back().first_choice;
+  Costs least(combinations, Cost{.broken = std::numeric_limits<double>::infinity()});
+  SmallVector<const Cost*, 6> rows(node.tables.size());
+  for (int value = 0; value < size_of(variable); ++value) {
+    for (int i = 0; i < rows.size(); ++i) {
+      const Table& table = tables_[node.tables[i]];
+      rows[i] = table.costs.data() + std::ptrdiff_t{value} * table.stride_of(variable);
+    }
+    const auto try_value = [&](auto row_count) {
+      const Cost own = node.costs[value];
+      const int* offsets = offsets_.data();
+      for (std::size_t column = 0; column < combinations; ++column) {
+        Cost sum = own;
+        for (std::size_t i = 0; i < row_count; ++i) {
+          sum += rows.data()[i][offsets[i * combinations + column]];
+        }
+        if (!(sum < least[column])) continue;
+        least[column] = sum;
         choices[column] = value;
       }
+    };
+    // The usual counts get a loop of their own, which the compiler unrolls.
+    switch (count) {
+      case 2: try_value(std::integral_constant<std::size_t, 2>()); break;
+      case 3: try_value(std::integral_constant<std::size_t, 3>()); break;
+      default: try_value(count);
     }
   }
+  for (const int id : node.tables) tables_[id].costs = Costs();
   // Only differences matter, and small numbers keep the smallest of them exact.
   const Cost floor = *std::min_element(least.begin(), least.end());
   for (Cost& cost : least) cost = cost - floor;

@@ -70,7 +70,6 @@ class MinSum {
   std::vector<int> choices_;
   std::vector<bool> queued_;
   /// Scratch space of `eliminate`.
-  Costs sums_;
   std::vector<int> offsets_;
 };
 

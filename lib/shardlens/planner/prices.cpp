@@ -1,9 +1,6 @@
 #include "shardlens/planner/prices.hpp"
 
-#include "shardlens/reshard/plain.hpp"
-
 #include "shardlens/cost/timing.hpp"
-#include "shardlens/reshard/plan.hpp"
 
 namespace shardlens {
 namespace {
@@ -23,6 +20,9 @@ Prices::Prices(Workbench& bench, const Intent& intent, const Promises& promises)
       intent_(intent),
       promises_(promises),
       rates_(bench.flow.model.machine ? rates_of(*bench.flow.model.machine, bench.mesh) : Rates()),
+      // A model's collectives stay on the mesh dims that their tensors use.
+      options_{.borrow_idle_dims = false, .search_limit = 0, .bandwidth = rates_.bandwidth},
+      tariff_(bench.mesh, bench.layouts),
       search_left_(kModelReshardSearch) {
   const Dataflow& flow = bench.flow;
   const std::vector<ModelOp>& ops = flow.model.ops;
@@ -45,9 +45,9 @@ Prices::Prices(Workbench& bench, const Intent& intent, const Promises& promises)
   }
 }
 
-bool Prices::unshards(const ReshardStep& step) const {
-  return step.kind == StepKind::kAllGather &&
-         !(step.mesh_dims.as_set() & intent_.roles.dims(Role::kFsdp)).empty();
+bool Prices::unshards(StepKind kind, const MeshDims& mesh_dims) const {
+  return kind == StepKind::kAllGather &&
+         !(mesh_dims.as_set() & intent_.roles.dims(Role::kFsdp)).empty();
 }
 
 Cost Prices::run(const Launch& launch) const {
@@ -58,24 +58,13 @@ Cost Prices::run(const Launch& launch) const {
   return cost;
 }
 
-ReshardPlan Prices::plan(const TensorClass& of, LayoutId from, LayoutId to,
-                         int search_limit) const {
-  const ModelTensor& tensor = bench_.flow.model.tensors[of.example];
-  const bool is_hurried = search_limit == 0 && count_ > kMostCarefulPrices;
-  // A model's collectives stay on the mesh dims that their tensors use.
-  return (is_hurried ? plan_plain_reshard : plan_reshard)(
-      bench_.mesh, tensor.shape, tensor.dtype, bench_.layouts[from], bench_.layouts[to],
-      {.borrow_idle_dims = false, .search_limit = search_limit, .bandwidth = rates_.bandwidth});
-}
-
-Cost Prices::cost_of(const TensorClass& of, const ReshardPlan& plan) const {
+Cost Prices::cost_of(const TensorClass& of, const Tariff::Transfers& transfers) const {
   Cost cost = kOneCopy;
-  for (const ReshardStep& step : plan.steps) {
-    if (step.bytes == 0) continue;
-    const double time = rates_.time_to_send(step.bytes, step.mesh_dims);
-    const Cost once = kOneCollective +
-                      Cost{.broken = promises_.broken_by(of.cargo, step) ? time : 0, .time = time};
-    cost += once * (of.regathered && unshards(step) ? 2 : 1);
+  for (const auto& [kind, mesh_dims, bytes] : transfers) {
+    const double time = rates_.time_to_send(bytes, mesh_dims);
+    const bool breaks = promises_.broken_by(of.cargo, kind, mesh_dims).has_value();
+    const Cost once = kOneCollective + Cost{.broken = breaks ? time : 0, .time = time};
+    cost += once * (of.regathered && unshards(kind, mesh_dims) ? 2 : 1);
   }
   return cost;
 }
@@ -85,19 +74,30 @@ Cost Prices::reshard(TensorId id, LayoutId from, LayoutId to) {
   TensorClass& of = classes_[class_of(id)];
   const auto [entry, is_new] = of.costs.try_emplace(layout_pair_key(from, to));
   if (is_new) {
-    entry->second = cost_of(of, plan(of, from, to, 0));
-    ++count_;
+    const ModelTensor& tensor = bench_.flow.model.tensors[of.example];
+    entry->second = cost_of(of, tariff_.transfers(tensor, from, to, options_));
+    options_.try_detours = ++count_ <= kMostCarefulPrices;
   }
   return entry->second;
 }
 
 ReshardPlan Prices::steps(TensorId id, LayoutId from, LayoutId to) {
   const TensorClass& of = classes_[class_of(id)];
-  ReshardPlan direct = plan(of, from, to, 0);
+  const ModelTensor& tensor = bench_.flow.model.tensors[of.example];
+  ReshardOptions options = options_;
+  options.try_detours = options.try_detours || search_left_ > 0;
+  const auto plan = [&] {
+    return plan_reshard(bench_.mesh, tensor.shape, tensor.dtype, bench_.layouts[from],
+                        bench_.layouts[to], options);
+  };
+  ReshardPlan direct = plan();
   if (direct.cheapest || search_left_ <= 0) return direct;
-  ReshardPlan searched = plan(of, from, to, std::min(search_left_, kOneReshardSearch));
+  options.search_limit = std::min(search_left_, kOneReshardSearch);
+  ReshardPlan searched = plan();
   search_left_ -= searched.searched;
-  return cost_of(of, searched) < cost_of(of, direct) ? searched : direct;
+  const bool gains =
+      cost_of(of, Tariff::transfers_of(searched)) < cost_of(of, Tariff::transfers_of(direct));
+  return gains ? searched : direct;
 }
 
 Route Prices::route_through(TensorId id, LayoutId home, LayoutId first,

@@ -5,6 +5,7 @@
 #include "shardlens/cost/cost.hpp"
 #include "shardlens/cost/rates.hpp"
 #include "shardlens/planner/promises.hpp"
+#include "shardlens/planner/tariff.hpp"
 
 namespace shardlens {
 
@@ -29,7 +30,7 @@ class Prices {
   /// Whether a gathered copy of this weight is freed after the forward pass.
   [[nodiscard]] bool is_regathered(TensorId id) const { return classes_[class_of(id)].regathered; }
   /// Whether a step gathers along a mesh dim with the role `fsdp`.
-  [[nodiscard]] bool unshards(const ReshardStep& step) const;
+  [[nodiscard]] bool unshards(StepKind kind, const MeshDims& mesh_dims) const;
 
   [[nodiscard]] Cost run(const Launch& launch) const;
   /// By the steps that one would write by hand, which are far quicker to find than the cheapest.
@@ -50,15 +51,15 @@ class Prices {
     std::unordered_map<std::uint64_t, Cost> costs;
   };
 
-  [[nodiscard]] ReshardPlan plan(const TensorClass& of, LayoutId from, LayoutId to,
-                                 int search_limit) const;
-  [[nodiscard]] Cost cost_of(const TensorClass& of, const ReshardPlan& plan) const;
+  [[nodiscard]] Cost cost_of(const TensorClass& of, const Tariff::Transfers& transfers) const;
   Route route_through(TensorId id, LayoutId home, LayoutId first, std::span<const LayoutId> wanted);
 
   Workbench& bench_;
   const Intent& intent_;
   const Promises& promises_;
   Rates rates_;
+  ReshardOptions options_;
+  Tariff tariff_;
   std::vector<TensorClass> classes_;
   std::vector<int> class_by_tensor_;
   int count_ = 0;

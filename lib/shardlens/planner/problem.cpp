@@ -145,7 +145,9 @@ std::vector<Choice> Problem::choices_near(int unit, const Choice& choice,
     });
     include(leader);
   }
-  std::vector<Choice> choices{choice};
+  std::vector<Choice> choices;
+  choices.reserve(leaders.size() + 1);
+  choices.push_back(choice);
   for (Candidate* leader : leaders) add_choices(unit, *leader, choice.passing, mesh_dims, choices);
   return choices;
 }

@@ -126,17 +126,17 @@ Cargo Promises::cargo_of(TensorId id) const {
                                                                        : Cargo::kActivation;
 }
 
-std::optional<Role> Promises::broken_by(Cargo cargo, const ReshardStep& step) const {
-  const bool reduces = step.kind == StepKind::kAllReduce || step.kind == StepKind::kReduceScatter;
-  if (reduces || step.bytes == 0 || cargo == Cargo::kOptimiserState) return std::nullopt;
-  for (const MeshDim dim : step.mesh_dims.as_set() & roles_.dims()) {
+std::optional<Role> Promises::broken_by(Cargo cargo, StepKind kind,
+                                        const MeshDims& mesh_dims) const {
+  const bool reduces = kind == StepKind::kAllReduce || kind == StepKind::kReduceScatter;
+  if (reduces || cargo == Cargo::kOptimiserState) return std::nullopt;
+  for (const MeshDim dim : mesh_dims.as_set() & roles_.dims()) {
     const auto has = [&](Role role) { return roles_.has(dim, role); };
-    const bool keeps = cargo == Cargo::kWeight
-                           ? has(Role::kFsdp) && step.kind == StepKind::kAllGather
+    const bool keeps = cargo == Cargo::kWeight ? has(Role::kFsdp) && kind == StepKind::kAllGather
                        : cargo == Cargo::kWeightGradient
                            ? !has(Role::kTensor)
                            : has(Role::kTensor) || has(Role::kContext) ||
-                                 (has(Role::kExpert) && step.kind == StepKind::kAllToAll);
+                                 (has(Role::kExpert) && kind == StepKind::kAllToAll);
     if (!keeps) return roles_.of(dim).front();
   }
   return std::nullopt;

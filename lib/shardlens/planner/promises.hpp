@@ -19,8 +19,9 @@ class Promises {
   [[nodiscard]] MeshDimSet passes_gradient_on(OpId op) const;
 
   [[nodiscard]] Cargo cargo_of(TensorId id) const;
-  /// The role whose promise such a step breaks, if any.
-  [[nodiscard]] std::optional<Role> broken_by(Cargo cargo, const ReshardStep& step) const;
+  /// The role whose promise such a collective breaks, if any.
+  [[nodiscard]] std::optional<Role> broken_by(Cargo cargo, StepKind kind,
+                                              const MeshDims& mesh_dims) const;
 
  private:
   [[nodiscard]] bool allows_on_tokens(OpId op, const Way& way, MeshDim mesh_dim) const;

@@ -1,5 +1,7 @@
 #include "shardlens/planner/turn.hpp"
 
+#include <map>
+
 #include "shardlens/planner/min_sum.hpp"
 
 namespace shardlens {
@@ -74,15 +76,16 @@ class Turn {
 
   /// Where the roles allow no choice, it keeps those that stray least.
   void keep_allowed(int unit) {
-    std::vector<Choice> kept;
+    std::vector<Choice>& choices = choices_[unit];
+    int kept = 0;
     int fewest = std::numeric_limits<int>::max();
-    for (Choice& choice : choices_[unit]) {
+    for (Choice& choice : choices) {
       const int faults = problem_.faults(unit, choice);
-      if (faults < fewest) kept.clear();
+      if (faults < fewest) kept = 0;
       fewest = std::min(fewest, faults);
-      if (faults == fewest) kept.push_back(std::move(choice));
+      if (faults == fewest) choices[kept++] = std::move(choice);
     }
-    choices_[unit] = std::move(kept);
+    choices.resize(kept);
   }
 
   [[nodiscard]] End end_at(const UnitPort& port) const {
@@ -150,8 +153,15 @@ class Turn {
       return;
     }
     costs.reserve(static_cast<std::size_t>(from.layouts.size()) * to.layouts.size());
+    const auto columns = static_cast<std::size_t>(to.layouts.size());
     for (int a = 0; a < from.layouts.size(); ++a) {
-      for (int b = 0; b < to.layouts.size(); ++b) costs.push_back(cost_of(a, b));
+      // A row depends on nothing but its layout, which many choices share.
+      const auto alike = static_cast<std::size_t>(
+          std::find(from.layouts.begin(), from.layouts.end(), from.layouts[a]) -
+          from.layouts.begin());
+      for (int b = 0; b < to.layouts.size(); ++b) {
+        costs.push_back(std::cmp_less(alike, a) ? costs[alike * columns + b] : cost_of(a, b));
+      }
     }
     sum_.add_costs(from.variable, to.variable, std::move(costs));
   }
@@ -241,7 +251,11 @@ class Turn {
   void add_link(int index) {
     const TensorLink& link = links_[index];
     const End home = homes_.emplace_back(add_home(index));
-    if (!link.is_source()) add_reshards(link, end_at(link.producer), home, link.made_times);
+    if (!link.is_source()) {
+      const End made = end_at(link.producer);
+      const bool stays = made.variable == home.variable && made.layouts == home.layouts;
+      if (!stays) add_reshards(link, made, home, link.made_times);
+    }
     std::map<int, std::vector<End>> readers;
     std::vector<End> wanted;
     for (const UnitPort& use : link.uses) {

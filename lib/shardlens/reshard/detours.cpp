@@ -36,15 +36,15 @@ class Detours {
   enum class Crowding : std::uint8_t { kAtHome, kAside };
 
   [[nodiscard]] bool is_hopeless(const ReshardRoute& route) const {
-    return !is_cheaper(problem_.cost_of(route.plan), least_);
+    return !is_cheaper(route.least_cost(), least_);
   }
 
-  void consider(ReshardRoute route) {
-    if (is_hopeless(route)) return;
-    route.finish();
-    if (is_hopeless(route)) return;
-    least_ = problem_.cost_of(route.plan);
-    best_ = std::move(route.plan);
+  void consider(const ReshardRoute& route) {
+    if (!route.finishes_under(least_)) return;
+    ReshardRoute finished = route;
+    finished.finish();
+    least_ = problem_.cost_of(finished.plan);
+    best_ = std::move(finished.plan);
   }
 
   /// A dim that `mesh_dim` can split further with no padding, and if possible one that the goal
@@ -141,7 +141,9 @@ class Detours {
   /// Brings every mesh dim to its dim by all_to_all, and into its place there by a permute.
   void reorder(ReshardRoute route) {
     for (bool moved = true; moved && !is_hopeless(route);) {
-      if (ReshardRoute leap = route; leap.permute(goal_as_fine_as(route.at))) consider(leap);
+      if (const DistAttr target = goal_as_fine_as(route.at); route.can_permute(target)) {
+        if (ReshardRoute leap = route; leap.permute(target)) consider(leap);
+      }
       moved = route.exchange() || send_one_home(route) || route.permute(in_order(route.at));
       if (moved) consider(route);
     }

@@ -4,11 +4,54 @@
 
 namespace shardlens {
 
+static_assert(limits::kTensorRank <= std::numeric_limits<std::uint64_t>::digits);
+
+ReshardRoute::ReshardRoute(const ReshardProblem& problem, DistAttr start)
+    : at(std::move(start)), problem_(problem) {
+  take_stock();
+}
+
+ReshardRoute::ReshardRoute(const ReshardRoute& other, CostOnly /*tag*/)
+    : at(other.at),
+      problem_(other.problem_),
+      keeps_steps_(false),
+      cost_(other.cost_),
+      least_left_(other.least_left_),
+      held_(other.held_),
+      on_course_(other.on_course_),
+      split_(other.split_),
+      wanted_next_(other.wanted_next_) {}
+
 bool ReshardRoute::record(StepKind kind, MeshDimSet group) {
   if (group.empty()) return false;
-  plan.add(kind, MeshDims(group), problem_.bytes_of(kind, group, held_, at), at);
-  held_ = problem_.largest_shard(at);
+  const Shape before = held_;
+  take_stock();
+  add_step(kind, group, problem_.bytes_of(kind, group, before, held_));
   return true;
+}
+
+void ReshardRoute::add_step(StepKind kind, MeshDimSet group, Size bytes) {
+  cost_ += problem_.cost_of(group, bytes);
+  if (keeps_steps_) plan.add(kind, MeshDims(group), bytes, at);
+}
+
+void ReshardRoute::take_stock() {
+  const DistAttr& to = problem_.to;
+  const bool is_plain = at.sections.empty() && to.sections.empty();
+  const auto has_same_sections = [&](MeshDim dim) { return at.sections[dim] == to.sections[dim]; };
+  held_ = problem_.largest_shard(at);
+  least_left_ = static_cast<ReshardCost>(problem_.growth_to_goal(held_));
+  on_course_ = 0;
+  split_ = wanted_next_ = {};
+  for (int dim = 0; dim < problem_.rank(); ++dim) {
+    const MeshDims& held = at.dims_mapping[dim];
+    const MeshDims& goal = to.dims_mapping[dim];
+    split_ = split_ | held.as_set();
+    if (!goal.starts_with(held)) continue;
+    if (!is_plain && !std::all_of(held.begin(), held.end(), has_same_sections)) continue;
+    on_course_ |= std::uint64_t{1} << dim;
+    if (held.size() < goal.size()) wanted_next_.insert(goal[held.size()]);
+  }
 }
 
 void ReshardRoute::shrink() {
@@ -17,23 +60,25 @@ void ReshardRoute::shrink() {
 }
 
 // Steps that shrink the shards come first, and those that grow them last.
-void ReshardRoute::finish() {
-  while (at != problem_.to) {
-    if (!(slice() || scatter() || exchange() || reduce() || resection() || permute(problem_.to) ||
-          gather())) {
-      make_terms();
-    }
+void ReshardRoute::take_next_step() {
+  if (!(slice() || scatter() || exchange() || reduce() || resection() || permute(problem_.to) ||
+        gather())) {
+    make_terms();
   }
 }
 
-bool ReshardRoute::on_course(int dim) const {
-  const DistAttr& to = problem_.to;
-  const MeshDims& held = at.dims_mapping[dim];
-  if (!to.dims_mapping[dim].starts_with(held)) return false;
-  return (at.sections.empty() && to.sections.empty()) ||
-         std::all_of(held.begin(), held.end(), [&](MeshDim mesh_dim) {
-           return at.sections[mesh_dim] == to.sections[mesh_dim];
-         });
+void ReshardRoute::finish() {
+  while (at != problem_.to) take_next_step();
+}
+
+bool ReshardRoute::finishes_under(ReshardCost ceiling) const {
+  if (!is_cheaper(least_cost(), ceiling)) return false;
+  ReshardRoute trial(*this, CostOnly());
+  while (trial.at != problem_.to) {
+    trial.take_next_step();
+    if (!is_cheaper(trial.least_cost(), ceiling)) return false;
+  }
+  return true;
 }
 
 /// The mesh dims that a tensor dim needs next, for as long as they are `available`.
@@ -57,9 +102,10 @@ MeshDimSet ReshardRoute::take_wanted(int dim, MeshDimSet available) {
 }
 
 bool ReshardRoute::slice() {
-  const MeshDimSet idle = problem_.idle(at);
+  const MeshDimSet idle = problem_.usable() - split_ - at.partial.dims();
+  if ((idle & wanted_next_).empty()) return false;
   MeshDimSet group;
-  for (int dim = 0; dim < problem_.rank() && !idle.empty(); ++dim) {
+  for (int dim = 0; dim < problem_.rank(); ++dim) {
     group = group | take_wanted(dim, idle);
   }
   return record(StepKind::kSlice, group);
@@ -67,6 +113,7 @@ bool ReshardRoute::slice() {
 
 // A step goes at the pace of its slowest link, so links of different speeds get a step each.
 bool ReshardRoute::scatter() {
+  if ((at.partial.dims() & wanted_next_).empty()) return false;
   const MeshDimSet reducible = reducible_dims(at.partial);
   int chosen = -1;
   double pace = 0;
@@ -96,7 +143,8 @@ MeshDimSet ReshardRoute::able_to_move(MeshDimSet movers) const {
 }
 
 bool ReshardRoute::exchange() {
-  MeshDimSet group = at.split_dims() & problem_.to.split_dims();
+  if ((split_ & wanted_next_).empty()) return false;
+  MeshDimSet group = split_ & problem_.to.split_dims();
   for (MeshDimSet before; !group.empty() && before != group;) {
     before = std::exchange(group, able_to_move(group));
   }
@@ -117,14 +165,16 @@ bool ReshardRoute::resection() {
     const MeshDim minor = held.back();
     if (!problem_.can_resection(at, dim, to.sections[minor])) continue;
     at.sections.set(minor, to.sections[minor]);
-    plan.add(StepKind::kAllToAll, {minor},
-             problem_.unpadded_bytes(StepKind::kAllToAll, only(minor), held_), at);
+    add_step(StepKind::kAllToAll, only(minor),
+             problem_.unpadded_bytes(StepKind::kAllToAll, only(minor), held_));
+    take_stock();
     return true;
   }
   return false;
 }
 
 bool ReshardRoute::reduce() {
+  if (at.partial.empty()) return false;
   const PartialStatus& kept = problem_.to.partial;
   MeshDimSet unwanted;
   for (const MeshDim dim : at.partial.dims()) {
@@ -137,14 +187,19 @@ bool ReshardRoute::reduce() {
   return record(StepKind::kAllReduce, group);
 }
 
-bool ReshardRoute::permute(const DistAttr& target) {
-  if (!(target.split_dims() & at.partial.dims()).empty()) return false;
+bool ReshardRoute::can_permute(const DistAttr& target) const {
   for (int dim = 0; dim < problem_.rank(); ++dim) {
     if (!problem_.cut_alike(dim, at, target)) return false;
   }
+  return (target.split_dims() & at.partial.dims()).empty();
+}
+
+bool ReshardRoute::permute(const DistAttr& target) {
+  if (!can_permute(target)) return false;
   const MeshDimSet group = problem_.permuted_dims(at, target);
   at.dims_mapping = target.dims_mapping;
   at.sections = target.sections;
+  if (group.empty()) take_stock();
   return record(StepKind::kCollectivePermute, group);
 }
 

@@ -69,7 +69,7 @@ bool ReshardMoves::is_worth_splitting(int dim) const {
 void ReshardMoves::visit(StepKind kind, MeshDimSet group) {
   spend(1);
   if (group.empty()) return;
-  const Size bytes = problem_.bytes_of(kind, group, held_, at_);
+  const Size bytes = problem_.bytes_of(kind, group, held_, problem_.largest_shard(at_));
   if (is_cheaper(problem_.cost_of(group, bytes), ceiling_)) visitor_(kind, group, bytes, at_);
 }
 

@@ -3,7 +3,6 @@
 #include "shardlens/core/error.hpp"
 #include "shardlens/reshard/detours.hpp"
 #include "shardlens/reshard/direct.hpp"
-#include "shardlens/reshard/plain.hpp"
 #include "shardlens/reshard/respell.hpp"
 #include "shardlens/reshard/search.hpp"
 
@@ -50,43 +49,6 @@ void merge_steps(const ReshardProblem& problem, ReshardPlan& plan) {
   }
 }
 
-/// Whether a plan meets the bound that no plan can beat.
-bool is_unbeatable(const ReshardProblem& problem, const ReshardPlan& plan) {
-  return plan.bytes == 0 || !is_cheaper(static_cast<ReshardCost>(problem.least_bytes(problem.from)),
-                                        problem.cost_of(plan));
-}
-
-enum class Routes : std::uint8_t { kDirect, kAny };
-
-ReshardPlan plan_by(Routes routes, const Mesh& mesh, const Shape& shape, DType dtype,
-                    const DistAttr& from, const DistAttr& to, const ReshardOptions& options) {
-  DistAttr start = without_unit_dims(from, mesh);
-  DistAttr goal = without_unit_dims(to, mesh);
-  const bool sectioned = !start.sections.empty() || !goal.sections.empty();
-  if (sectioned) respell_alike(shape, mesh, start, goal);
-  if (start == goal) return {};
-  const ReshardProblem problem(mesh, shape, dtype, start, goal, options);
-  ReshardRoute direct(problem, start);
-  direct.finish();
-  ReshardPlan plan = std::move(direct.plan);
-  if (routes == Routes::kAny && !is_unbeatable(problem, plan)) {
-    try_detours(problem, plan);
-    plan.cheapest = is_unbeatable(problem, plan);
-  }
-  if (routes == Routes::kAny && !plan.cheapest && options.search_limit > 0) {
-    search_cheaper_plan(problem, options.search_limit, plan);
-    // The search tries no sections but those of the two ends.
-    plan.cheapest = (plan.cheapest && !sectioned) || is_unbeatable(problem, plan);
-  }
-  if (plan.bytes == kTooManyBytes) {
-    refuse(ErrorCode::kLimitExceeded, {}, "Resharding a tensor of shape ", shape,
-           " sends more bytes than 64 bits can count.");
-  }
-  merge_steps(problem, plan);
-  plan.steps.back().after = to;
-  return plan;
-}
-
 }  // namespace
 
 Size least_reshard_bytes(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
@@ -99,13 +61,31 @@ Size least_reshard_bytes(const Mesh& mesh, const Shape& shape, DType dtype, cons
 
 ReshardPlan plan_reshard(const Mesh& mesh, const Shape& shape, DType dtype, const DistAttr& from,
                          const DistAttr& to, const ReshardOptions& options) {
-  return plan_by(Routes::kAny, mesh, shape, dtype, from, to, options);
-}
-
-ReshardPlan plan_plain_reshard(const Mesh& mesh, const Shape& shape, DType dtype,
-                               const DistAttr& from, const DistAttr& to,
-                               const ReshardOptions& options) {
-  return plan_by(Routes::kDirect, mesh, shape, dtype, from, to, options);
+  DistAttr start = without_unit_dims(from, mesh);
+  DistAttr goal = without_unit_dims(to, mesh);
+  const bool sectioned = !start.sections.empty() || !goal.sections.empty();
+  if (sectioned) respell_alike(shape, mesh, start, goal);
+  if (start == goal) return {};
+  const ReshardProblem problem(mesh, shape, dtype, start, goal, options);
+  ReshardRoute direct(problem, start);
+  direct.finish();
+  ReshardPlan plan = std::move(direct.plan);
+  const auto bound = static_cast<ReshardCost>(plan.bytes == 0 ? 0 : problem.least_bytes(start));
+  const auto is_unbeatable = [&] { return !is_cheaper(bound, problem.cost_of(plan)); };
+  if (options.try_detours && !is_unbeatable()) try_detours(problem, plan);
+  plan.cheapest = is_unbeatable();
+  if (!plan.cheapest && options.search_limit > 0) {
+    search_cheaper_plan(problem, options.search_limit, plan);
+    // The search tries no sections but those of the two ends.
+    plan.cheapest = (plan.cheapest && !sectioned) || is_unbeatable();
+  }
+  if (plan.bytes == kTooManyBytes) {
+    refuse(ErrorCode::kLimitExceeded, {}, "Resharding a tensor of shape ", shape,
+           " sends more bytes than 64 bits can count.");
+  }
+  merge_steps(problem, plan);
+  plan.steps.back().after = to;
+  return plan;
 }
 
 }  // namespace shardlens

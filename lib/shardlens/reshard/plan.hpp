@@ -16,6 +16,8 @@ struct ReshardOptions {
   /// Whether a plan may share out its work over mesh dims that neither layout uses. That can send
   /// fewer bytes, but over links that would otherwise be left alone.
   bool borrow_idle_dims = true;
+  /// Whether to try any route but the direct one, which may send more but takes far less finding.
+  bool try_detours = true;
   /// With 0 there is no search: the plan is the best of a few routes, found in microseconds.
   int search_limit = limits::kReshardSearch;
   /// Bytes a second that one device can send along each mesh dim. If given, the cheapest plan is

@@ -57,7 +57,8 @@ ReshardProblem::ReshardProblem(const Mesh& on_mesh, const Shape& sizes, DType dt
       whole_bytes_(local_bytes(sizes, dtype, DistAttr::replicated(sizes.size()), on_mesh)),
       usable_(start.split_dims() | start.partial.dims() | goal.split_dims() | goal.partial.dims()),
       goal_shards_(on_mesh.shard_count(goal.split_dims())),
-      goal_terms_(on_mesh.shard_count(goal.partial.dims())) {
+      goal_terms_(on_mesh.shard_count(goal.partial.dims())),
+      goal_bytes_(bytes_in(largest_shard(goal))) {
   for (const MeshDim dim : mesh.dims()) {
     if (options.borrow_idle_dims && mesh.size(dim) > 1) usable_.insert(dim);
   }
@@ -80,11 +81,11 @@ Size ReshardProblem::unpadded_bytes(StepKind kind, MeshDimSet group, const Shape
 }
 
 Size ReshardProblem::bytes_of(StepKind kind, MeshDimSet group, const Shape& held,
-                              const DistAttr& after) const {
+                              const Shape& after) const {
   if (kind != StepKind::kReduceScatter && kind != StepKind::kAllToAll) {
     return unpadded_bytes(kind, group, held);
   }
-  Shape piece = largest_shard(after);
+  Shape piece = after;
   for (int dim = 0; dim < rank(); ++dim) piece[dim] = std::min(piece[dim], held[dim]);
   // Each other device gets a piece as large as the largest, which is what an all_gather sends.
   return step_bytes(StepKind::kAllGather, bytes_in(piece), mesh.shard_count(group));
@@ -140,7 +141,7 @@ Size ReshardProblem::least_bytes(const DistAttr& at) const {
     const Size trips = terms - 1 + devices_ / (goal_shards_ * goal_terms_) - 1;
     Size shared = 0;
     if (__builtin_mul_overflow(whole_bytes_ / devices_, trips, &shared)) return kTooManyBytes;
-    return std::max(shared, bytes_in(largest_shard(to)) / goal_terms_);
+    return std::max(shared, goal_bytes_ / goal_terms_);
   }
   if (goal_terms_ == 1) return most_bytes_missing(at);
   // The devices that will hold one shard's terms cannot have more of it than they hold in all.
@@ -155,6 +156,7 @@ Size ReshardProblem::least_bytes(const DistAttr& at) const {
 bool ReshardProblem::cut_alike(int dim, const DistAttr& a, const DistAttr& b) const {
   const MeshDims& first = a.dims_mapping[dim];
   const MeshDims& second = b.dims_mapping[dim];
+  if (first == second && a.sections.empty() && b.sections.empty()) return true;
   if (mesh.shard_count(first) != mesh.shard_count(second)) return false;
   const auto cuts_the_same = [&](MeshDim x, MeshDim y) {
     return mesh.size(x) == mesh.size(y) && a.sections[x] == b.sections[y];

@@ -36,9 +36,9 @@ class ReshardProblem {
   [[nodiscard]] Shape largest_shard(const DistAttr& at) const {
     return local_shape(shape, at, mesh);
   }
-  /// What a step sends when the largest shard before it is `held`.
+  /// What a step sends when the largest shard is `held` before it, and `after` after it.
   [[nodiscard]] Size bytes_of(StepKind kind, MeshDimSet group, const Shape& held,
-                              const DistAttr& after) const;
+                              const Shape& after) const;
   /// The same as if no piece were padded: no step of this kind over this group sends less.
   [[nodiscard]] Size unpadded_bytes(StepKind kind, MeshDimSet group, const Shape& held) const;
   /// 1 for the fastest mesh dim, and for all if no bandwidth is known.
@@ -49,6 +49,10 @@ class ReshardProblem {
   [[nodiscard]] ReshardCost cost_of(const ReshardPlan& plan) const;
   /// No plan from `at` sends less, and so none costs less.
   [[nodiscard]] Size least_bytes(const DistAttr& at) const;
+  /// A rougher and quicker bound, for steps that grow a shard only by what they receive.
+  [[nodiscard]] Size growth_to_goal(const Shape& held) const {
+    return goal_terms_ > 1 ? 0 : std::max<Size>(0, goal_bytes_ - bytes_in(held));
+  }
 
   /// Whether two layouts cut a tensor dim at the same places.
   [[nodiscard]] bool cut_alike(int dim, const DistAttr& a, const DistAttr& b) const;
@@ -69,6 +73,8 @@ class ReshardProblem {
   Size devices_ = 1;
   Size goal_shards_;
   Size goal_terms_;
+  /// Of the goal's largest shard.
+  Size goal_bytes_;
 };
 
 /// The partial mesh dims whose reduction may be done now: it commutes with all on lower dims.
