@@ -73,8 +73,17 @@ TEST_CASE("A pin may be written in any notation", "[plan]") {
   CHECK(pin_given_by(R"x({"spec": "P(None, 'dp')"})x") == "[-1, dp]");
   CHECK(pin_given_by(R"({"partial_status": {"tp": "sum"}})") == "[-1, -1] sum(tp)");
   CHECK(pin_given_by(R"x(["Shard(1)", "Replicate()"])x") == "[-1, dp]");
-  CHECK_THAT(plan_refusal(three_products(), shard_plan(R"x("x": "P('dp', UNCONSTRAINED)")x")),
-             has_text("a pin fixes every dim"));
+}
+
+TEST_CASE("A pin's unconstrained dims are left to the planner", "[plan]") {
+  for (const char* layout : {R"x("P('dp', UNCONSTRAINED)")x", R"x("<@m, [{\"dp\"}, {?}]>")x"}) {
+    const Model model = model_from(three_products(), shard_plan(cat(R"("x": )", layout)));
+    const ModelTensor& x = model.tensors[tensors_matching(model, "x")[0]];
+    CHECK(pin_in(model, "x") == "[dp, -1] open tp");
+    CHECK(x.closed_dims == Axes{0});
+  }
+  CHECK_THAT(plan_refusal(three_products(), shard_plan(R"x("x@GRAD": "P('dp', UNCONSTRAINED)")x")),
+             has_text("leave the gradient unpinned"));
 }
 
 TEST_CASE("A layout that is printed can be pinned", "[plan]") {

@@ -1,6 +1,7 @@
 #include "shardlens/explain/graph/compiler_advice.hpp"
 #include "shardlens/import/stablehlo/compiled.hpp"
 #include "shardlens/import/stablehlo/locations.hpp"
+#include "shardlens/model/names.hpp"
 #include "shardlens/planner/planner.hpp"
 #include "support/imported.hpp"
 
@@ -74,11 +75,6 @@ TEST_CASE("StableHLO operators become registered ones, in either form", "[import
   CHECK(ops("%x: T4x6, %z: T",
             "stablehlo.reduce(%x init: %z) applies stablehlo.maximum across dimensions = [1] : "
             "(T4x6, T) -> T4") == "max");
-  CHECK(
-      ops("%x: T4x6, %z: T",
-          cat(R"("stablehlo.reduce_window"(%x, %z) <{padding = dense<[[0, 0], [5, 0]]> : tensor<2x2xi64>, )",
-              "window_dimensions = array<i64: 1, 6>}> ", kHloAdds, " : (T4x6, T) -> T4x6")) ==
-      "cumsum");
   CHECK(ops("%x: T2x9x9x4, %w: T3x3x2x6",
             "stablehlo.convolution(%x, %w) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], "
             "window = {stride = [2, 1], pad = [[1, 0], [0, 0]]} {feature_group_count = 2 : i64} : "
@@ -169,6 +165,69 @@ TEST_CASE("Lookups and custom calls split by their factors", "[import][stablehlo
   CHECK(custom(" reduction={j}") == "all_reduce 12");
   CHECK(custom("").starts_with("all_"));
   CHECK_FALSE(custom("").starts_with("all_reduce"));
+}
+
+TEST_CASE("What XLA cannot split is gathered", "[import][stablehlo]") {
+  const std::string top_k =
+      hlo_program(R"(%x: T8x64 S[{"b"}, {}])",
+                  "%v, %i = chlo.top_k(%x, k = 2) : T8x64 -> (T8x2, I8x2)\n return %v : T8x2");
+  CHECK(hlo_collectives(top_k) == "all_gather 1536");
+  CHECK(join(import_model(top_k).import_warnings).starts_with("XLA cannot split the top_k"));
+
+  const auto running_sum = [](std::string_view dims) {
+    return hlo_program(
+        cat("%x: T8x64 S", dims),
+        cat(R"(%z = sdy.constant dense<0.0> : T
+               %0 = "stablehlo.reduce_window"(%x, %z) <{window_dimensions = array<i64: 1, 64>,
+               padding = dense<[[0, 0], [63, 0]]> : tensor<2x2xi64>}> )",
+            kHloAdds, " S", dims, " : (T8x64, T) -> T8x64\n return %z, %0 : T, T8x64"));
+  };
+  CHECK(hlo_collectives(running_sum(R"([{"a"}, {"b"}])")).starts_with("all_gather 768"));
+  CHECK(import_model(running_sum(R"([{"a"}, {"b"}])")).import_warnings.size() == 1);
+  CHECK(import_model(running_sum(R"([{"b"}, {}])")).import_warnings.empty());
+}
+
+TEST_CASE("GSPMD's shardings are pins", "[import][stablehlo]") {
+  const Model model = import_model(R"(module attributes {mhlo.num_partitions = 8 : i32} {
+    func.func @main(%x: tensor<8x8xf32> {mhlo.sharding = "{devices=[2,4]<=[8]}"}) {
+      %0 = stablehlo.custom_call @Sharding(%x)
+        {mhlo.sharding = "{devices=[2,1,4]<=[8] last_tile_dim_replicate}"}
+        : (tensor<8x8xf32>) -> tensor<8x8xf32>
+      return %0 : tensor<8x8xf32> } })");
+  CHECK(model.mesh.value_or(Mesh()).shape() == Shape{2, 4});
+  CHECK(imported_tensor(model, "%x").pinned == DistAttr({{MeshDim(0)}, {MeshDim(1)}}));
+  CHECK(imported_tensor(model, "%0").pinned == DistAttr({{MeshDim(0)}, {}}));
+}
+
+TEST_CASE("A glob names arguments by their paths", "[import][stablehlo]") {
+  const Model model = import_model(hlo_program(
+      R"x(%a: T4 loc("params['layers'][0]['w']"), %b: T4 loc("params['layers'][0]['b']"),
+                      %c: T4 loc("params['layers'][12]['w']"), %d: T4 loc("params['w']"))x",
+      "return %a : T4"));
+  CHECK(tensors_matching(model, "params['layers'][*]['w']") == std::vector<TensorId>{0, 2});
+  CHECK(tensors_matching(model, "params['layers'][0]*") == std::vector<TensorId>{0, 1});
+}
+
+TEST_CASE("Layers that nothing marks are laid out as if each were solved", "[import][stablehlo]") {
+  const auto chain = [](int products) {
+    std::string arguments = "%0: T64x512 S[{}, {}]";
+    std::string body;
+    for (int i = 1; i <= products; ++i) {
+      append_all(arguments, ", %w", i, ": T512x512");
+      append_all(body, "%p", i, " = stablehlo.dot_general %", i - 1, ", %w", i,
+                 ", contracting_dims = [1] x [0] : (T64x512, T512x512) -> T64x512\n%", i,
+                 " = stablehlo.tanh %p", i, " : T64x512\n");
+    }
+    Model model = import_model(hlo_program(arguments, cat(body, "return %", products, " : T1")));
+    for (TensorId id = 1; id <= products; ++id) model.tensors[id].role = TensorRole::kParameter;
+    model.roles.add(MeshDim(1), Role::kTensor);
+    Size bytes = 0;
+    for (const Collective& each : plan_program(model).collectives) bytes += each.bytes;
+    return bytes;
+  };
+  const Size pair = chain(10) - chain(8);
+  CHECK(pair > 0);
+  CHECK(chain(200) == chain(10) + 95 * pair);
 }
 
 TEST_CASE("A broken StableHLO program is refused at its place", "[import][stablehlo]") {

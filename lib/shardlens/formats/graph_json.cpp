@@ -304,7 +304,7 @@ class GraphReader {
     }
   }
 
-  [[nodiscard]] DistAttr pin_of(JsonValue value, TensorId id) const {
+  [[nodiscard]] LayoutPin pin_of(JsonValue value, TensorId id) const {
     if (!model_.mesh) {
       value.refuse(ErrorCode::kInvalidMesh, "A layout needs a mesh. Add \"mesh\" to the graph.");
     }
@@ -314,11 +314,12 @@ class GraphReader {
   void read_pins() {
     for (TensorId id = 0; id < length(entries_); ++id) {
       const std::optional<JsonValue> value = entries_[id].declared;
-      if (value && has_layout(*value)) model_.tensors[id].pinned = pin_of(*value, id);
+      if (value && has_layout(*value)) pin_of(*value, id).apply_to(model_.tensors[id]);
     }
     for (const auto& [name, value] : gradient_entries_) {
       const TensorId id = ids_.at(name);
-      if (has_layout(value)) model_.gradient_pins.emplace(id, pin_of(value, id));
+      if (!has_layout(value)) continue;
+      model_.gradient_pins.emplace(id, gradient_layout(pin_of(value, id), model_.tensors[id]));
     }
   }
 

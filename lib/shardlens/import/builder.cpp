@@ -1,7 +1,6 @@
 #include "shardlens/import/builder.hpp"
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "shardlens/import/fold.hpp"
 #include "shardlens/ops/registry.hpp"
@@ -15,6 +14,7 @@ constexpr std::size_t kMostImportWarnings = 32;
 
 Tensors tensors_to_describe(const Values& inputs) {
   Tensors tensors;
+  tensors.reserve(inputs.size());
   for (Value input : inputs) {
     tensors.emplace_back();
     if (input == nullptr) continue;
@@ -33,13 +33,19 @@ Shape at_its_largest(Shape shape, const Values& inputs) {
 }
 
 void make_names_unique(std::vector<ModelTensor>& tensors) {
-  std::unordered_map<std::string, int> uses;
+  std::unordered_map<std::string_view, int> uses;
+  uses.reserve(tensors.size());
   // The file's own names come first, so that a helper never takes one.
   for (const bool internal : {false, true}) {
     for (ModelTensor& tensor : tensors) {
       if (tensor.internal != internal) continue;
-      const std::string stem = tensor.name;
-      while (!uses.emplace(tensor.name, 0).second) tensor.name = cat(stem, '.', ++uses[stem]);
+      const auto [stem, is_new] = uses.try_emplace(tensor.name);
+      if (is_new) continue;
+      const std::string_view text = stem->first;
+      int& count = stem->second;
+      do {
+        tensor.name = cat(text, '.', ++count);
+      } while (!uses.try_emplace(tensor.name).second);
     }
   }
 }
@@ -195,19 +201,24 @@ Value ModelBuilder::named(Value value, std::string_view name) {
 }
 
 void ModelBuilder::drop_unread(const Values& outputs) {
-  std::unordered_set<Value> read(outputs.begin(), outputs.end());
-  if (kept_) read.insert(kept_->begin(), kept_->end());
+  const auto need = [](const Values& values) {
+    for (Value value : values) {
+      if (value != nullptr) value->is_needed = true;
+    }
+  };
+  need(outputs);
+  if (kept_) need(*kept_);
   const auto is_kept = [&](Value value) {
     // A value with known elements that no operator reads has served as an attribute.
     return value != nullptr &&
-           (read.contains(value) || (!kept_ && !value->internal && !value->elements));
+           (value->is_needed || (!kept_ && !value->internal && !value->elements));
   };
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
     Values& made = step->outputs;
     const bool is_list = step->op.signature == nullptr || step->op.signature->outputs.has_list();
     if (std::none_of(made.begin(), made.end(), is_kept)) made.clear();
     while (!is_list && !made.empty() && !is_kept(made.back())) made.pop_back();
-    if (!made.empty()) read.insert(step->inputs.begin(), step->inputs.end());
+    if (!made.empty()) need(step->inputs);
   }
   std::erase_if(steps_, [](const Step& step) { return step.outputs.empty(); });
 }
@@ -215,28 +226,41 @@ void ModelBuilder::drop_unread(const Values& outputs) {
 Model ModelBuilder::finish(const Values& outputs) {
   const Values results = tensors_in(outputs);
   drop_unread(results);
-  std::unordered_map<Value, TensorId> ids;
-  for (Value value : results) ids[value];
+  int count = 0;
+  const auto keep = [&](const Values& values) {
+    for (Value value : values) {
+      if (value != nullptr && value->id == kNoTensor) value->id = count++;
+    }
+  };
+  keep(results);
   for (const Step& step : steps_) {
-    for (Value value : step.inputs) ids[value];
-    for (Value value : step.outputs) ids[value];
+    keep(step.inputs);
+    keep(step.outputs);
   }
-  ids[nullptr] = kNoTensor;
   Model model;
   model.import_warnings = std::move(warnings_);
+  model.tensors.reserve(static_cast<std::size_t>(count));
+  // Those that are kept are numbered anew, in the order in which they were made.
   for (ImportedValue& value : values_) {
-    if (!ids.contains(&value) && value.role != TensorRole::kInput) continue;
-    ids[&value] = length(model.tensors);
-    if (value.like != nullptr && ids.contains(value.like)) value.laid_out_like = ids[value.like];
+    if (value.id == kNoTensor && value.role != TensorRole::kInput) continue;
+    value.id = length(model.tensors);
+    if (value.like != nullptr) value.laid_out_like = value.like->id;
     model.tensors.push_back(std::move(static_cast<ModelTensor&>(value)));
   }
   make_names_unique(model.tensors);
+  const auto ids_of = [](const Values& values) {
+    std::vector<TensorId> ids;
+    ids.reserve(values.size());
+    for (Value value : values) ids.push_back(value == nullptr ? kNoTensor : value->id);
+    return ids;
+  };
+  model.ops.reserve(steps_.size());
   for (Step& step : steps_) {
-    for (Value value : step.inputs) step.op.inputs.push_back(ids[value]);
-    for (Value value : step.outputs) step.op.outputs.push_back(ids[value]);
+    step.op.inputs = ids_of(step.inputs);
+    step.op.outputs = ids_of(step.outputs);
     model.ops.push_back(std::move(step.op));
   }
-  for (Value value : results) model.outputs.push_back(ids[value]);
+  model.outputs = ids_of(results);
   return model;
 }
 

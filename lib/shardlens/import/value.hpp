@@ -34,6 +34,9 @@ struct ImportedValue : ModelTensor {
     Size start = 0;
   };
   std::optional<Cut> cut_from;
+  /// The builder's own: whether the finished model needs it, and under which id.
+  bool is_needed = false;
+  TensorId id = kNoTensor;
   /// Set for a list, whose other fields mean nothing.
   std::optional<std::vector<ImportedValue*>> items;
 

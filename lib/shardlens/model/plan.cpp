@@ -69,21 +69,20 @@ void apply_pins(const Plan& plan, NameIndex& index, Model& model) {
       if (winners[id] != kNoPattern) take(id, plan.shard[winners[id]].value(model.tensors[id]));
     }
   };
-  for_each_winner(tensors, [&](TensorId id, const DistAttr& dist) {
+  for_each_winner(tensors, [&](TensorId id, const LayoutPin& pin) {
     ModelTensor& tensor = model.tensors[id];
+    const DistAttr& dist = pin.layout;
     const MeshDimSet used = dist.split_dims() | dist.partial.dims();
     if (tensor.styled && !used.empty() && (used - tensor.open_mesh_dims).empty()) {
       add_minor_splits(*tensor.pinned, dist, used);
       tensor.open_mesh_dims = tensor.open_mesh_dims - used;
       return;
     }
-    tensor.pinned = dist;
-    tensor.styled = false;
-    tensor.open_mesh_dims = {};
-    tensor.closed_dims = {};
+    pin.apply_to(tensor);
   });
-  for_each_winner(gradients,
-                  [&](TensorId id, const DistAttr& dist) { model.gradient_pins[id] = dist; });
+  for_each_winner(gradients, [&](TensorId id, const LayoutPin& pin) {
+    model.gradient_pins[id] = gradient_layout(pin, model.tensors[id]);
+  });
 }
 
 DistAttr moved_to_mesh(DistAttr dist, const ModelTensor& tensor, const Mesh& from, const Mesh& to) {
@@ -105,6 +104,27 @@ DistAttr moved_to_mesh(DistAttr dist, const ModelTensor& tensor, const Mesh& fro
 }
 
 }  // namespace
+
+LayoutPin LayoutPin::with_open_dims(DistAttr layout, MeshDimSet open, const Axes& open_dims) {
+  LayoutPin pin{std::move(layout), open, {}};
+  for (int dim = 0; dim < pin.layout.dims_mapping.size() && !open.empty(); ++dim) {
+    if (!open_dims.contains(dim)) pin.closed_dims.push_back(dim);
+  }
+  return pin;
+}
+
+void LayoutPin::apply_to(ModelTensor& tensor) const {
+  tensor.pinned = layout;
+  tensor.styled = false;
+  tensor.open_mesh_dims = open_mesh_dims;
+  tensor.closed_dims = closed_dims;
+}
+
+DistAttr gradient_layout(const LayoutPin& pin, const ModelTensor& tensor) {
+  if (pin.open_mesh_dims.empty()) return pin.layout;
+  refuse(ErrorCode::kInvalidLayout, {}, "The layout of the gradient of ", in_quotes(tensor.name),
+         " leaves dims unconstrained. Say how they are split, or leave the gradient unpinned.");
+}
 
 void apply_plan(const Plan& plan, Model& model) {
   if (plan.shard.empty() && plan.requires_grad.empty()) return;

@@ -10,8 +10,25 @@ namespace shardlens {
 /// After a tensor's name, it names the tensor's gradient.
 inline constexpr std::string_view kGradientSuffix = "@GRAD";
 
+/// A layout, and how much of it is left to the planner; see ModelTensor.
+struct LayoutPin {
+  DistAttr layout;
+  MeshDimSet open_mesh_dims;
+  Axes closed_dims;
+
+  /// `open` are the mesh dims that may split `open_dims` further.
+  static LayoutPin with_open_dims(DistAttr layout, MeshDimSet open, const Axes& open_dims);
+  /// In place of any pin that the tensor has.
+  void apply_to(ModelTensor& tensor) const;
+
+  bool operator==(const LayoutPin&) const = default;
+};
+
+/// The layout of a tensor's gradient. Refuses a pin that leaves any of it open.
+DistAttr gradient_layout(const LayoutPin& pin, const ModelTensor& tensor);
+
 /// A layout as a plan gives it. Most spellings leave the rank to the tensor.
-using Pin = std::function<DistAttr(const ModelTensor&)>;
+using Pin = std::function<LayoutPin(const ModelTensor&)>;
 
 /// What one plan says about a model's tensors.
 struct Plan {

@@ -183,7 +183,7 @@ Tiling read_hlo_sharding(Lexer& text, const Mesh& mesh) {
   } else if (text.take_word("unreduced")) {
     for (const MeshDim dim : mesh.dims()) tiling.unreduced.push_back({dim, 1, mesh.size(dim)});
   } else if (text.take_word("unknown")) {
-    tiling.open = true;
+    for (int dim = 0; dim < limits::kTensorRank; ++dim) tiling.open_dims.push_back(dim);
   } else if (text.take("maximal device=")) {
     if (mesh.device_count() > 1) {
       text.refuse(ErrorCode::kUnsupported, "A maximal sharding puts a tensor on one device, and a ",

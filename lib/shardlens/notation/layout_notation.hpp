@@ -23,6 +23,8 @@ struct PastedLayout {
   MeshDimSet open_mesh_dims;
   /// A sentence on what the layout stands for, where it cannot say all that the text does.
   std::string note;
+  /// The tensor dims that it leaves open. The open mesh dims may split no others.
+  SmallVector<int, 6> open_dims;
 };
 
 /// Reads a layout in any notation. `likely` settles the few texts that two notations share, such as

@@ -1,17 +1,40 @@
 #include "shardlens/notation/lexer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace shardlens {
 namespace {
 
-constexpr std::string_view kSpaces = " \t\r\n";
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
+/// For each byte, whether it is one of `members`.
+constexpr std::array<bool, 256> character_set(std::string_view members) {
+  std::array<bool, 256> set{};
+  for (const char c : members) set[static_cast<unsigned char>(c)] = true;
+  return set;
+}
 
 bool is_word_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
+  static constexpr auto kSet =
+      character_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
+  return kSet[static_cast<unsigned char>(c)];
+}
+
+/// Brackets, and what may hide one: a quote, a comment, or the `-` of `->`.
+bool bears_on_brackets(char c) {
+  static constexpr auto kSet = character_set("()[]{}<>'\"/-");
+  return kSet[static_cast<unsigned char>(c)];
+}
+
+/// 0 for what is no opening bracket.
+char closing_bracket(char open) {
+  switch (open) {
+    case '(': return ')';
+    case '[': return ']';
+    case '{': return '}';
+    case '<': return '>';
+    default: return '\0';
+  }
 }
 
 std::size_t word_length(std::string_view text) {
@@ -25,17 +48,11 @@ std::size_t word_length(std::string_view text) {
 
 }  // namespace
 
-void Lexer::skip_space() {
+void Lexer::skip_comments() {
   const std::string_view text = source_.text;
-  while (at_ < text.size()) {
-    const char c = text[at_];
-    if (c == ' ' || c == '\n' || c == '\t' || c == '\r') {
-      ++at_;
-    } else if (c == '/' && example_.empty() && text.substr(at_).starts_with("//")) {
-      at_ = std::min(text.find('\n', at_), text.size());
-    } else {
-      return;
-    }
+  while (example_.empty() && text.substr(at_).starts_with("//")) {
+    at_ = std::min(text.find('\n', at_), text.size());
+    while (at_ < text.size() && is_space(text[at_])) ++at_;
   }
 }
 
@@ -43,17 +60,6 @@ std::string_view Lexer::advance(std::size_t count) {
   const std::string_view passed = source_.text.substr(at_, count);
   at_ += passed.size();
   return passed;
-}
-
-bool Lexer::at_number() {
-  const std::string_view next = rest().substr(peek() == '-' ? 1 : 0);
-  return !next.empty() && is_digit(next.front());
-}
-
-bool Lexer::take(std::string_view symbols) {
-  if (!at(symbols)) return false;
-  at_ += symbols.size();
-  return true;
 }
 
 bool Lexer::take_word(std::string_view wanted) {
@@ -93,7 +99,7 @@ std::string_view Lexer::keyword() {
 std::string_view Lexer::until(std::string_view stops) {
   const std::string_view next = rest();
   const auto end = std::find_if(next.begin(), next.end(), [&](char c) {
-    return stops.find(c) != std::string_view::npos || kSpaces.find(c) != std::string_view::npos;
+    return !is_word_character(c) && (is_space(c) || stops.find(c) != std::string_view::npos);
   });
   return advance(static_cast<std::size_t>(end - next.begin()));
 }
@@ -128,6 +134,7 @@ std::string_view Lexer::quoted() {
 std::string Lexer::string() {
   constexpr int kHex = 16;
   const std::string_view raw = quoted();
+  if (raw.find('\\') == std::string_view::npos) return std::string(raw);
   std::string value;
   for (std::size_t i = 0; i < raw.size(); ++i) {
     if (raw[i] != '\\') {
@@ -150,25 +157,28 @@ std::string Lexer::string() {
 }
 
 std::string_view Lexer::bracketed() {
-  constexpr std::string_view kOpen = "([{<";
-  constexpr std::string_view kClose = ")]}>";
-  if (kOpen.find(peek()) == std::string_view::npos) refuse_expected("an opening bracket");
+  if (closing_bracket(peek()) == '\0') refuse_expected("an opening bracket");
   const Lexer start = *this;
-  std::string awaited;
+  const std::string_view text = source_.text;
+  SmallVector<char, 16> awaited;
   do {
-    if (at_end()) start.refuse_expected("a bracket that is closed");
-    if (at_string()) {
+    at_ = static_cast<std::size_t>(
+        std::find_if(text.begin() + at_, text.end(), [](char c) { return bears_on_brackets(c); }) -
+        text.begin());
+    const char c = peek();
+    if (at_ == text.size()) start.refuse_expected("a bracket that is closed");
+    if (c == '"' || c == '\'') {
       quoted();
-    } else if (!take("->") && !take("<=")) {
-      const char c = peek();
-      if (const std::size_t kind = kOpen.find(c); kind != std::string_view::npos) {
-        awaited += kClose[kind];
-      } else if (kClose.find(c) != std::string_view::npos) {
-        if (c != awaited.back()) refuse_expected(cat('"', awaited.back(), '"'));
-        awaited.pop_back();
-      }
-      ++at_;
+      continue;
     }
+    if ((c == '-' && take("->")) || (c == '<' && take("<="))) continue;
+    if (const char close = closing_bracket(c); close != '\0') {
+      awaited.push_back(close);
+    } else if (c == ')' || c == ']' || c == '}' || c == '>') {
+      if (c != awaited.back()) refuse_expected(cat('"', awaited.back(), '"'));
+      awaited.pop_back();
+    }
+    ++at_;
   } while (!awaited.empty());
   return source_.text.substr(start.at_, at_ - start.at_);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "shardlens/core/text.hpp"
 #include "shardlens/json/location.hpp"
 
 namespace shardlens {
@@ -24,16 +25,29 @@ class Lexer {
     return at_ < source_.text.size() ? source_.text[at_] : '\0';
   }
   bool at_end() { return rest().empty(); }
-  bool at(std::string_view symbols) { return rest().starts_with(symbols); }
+  /// Inline, so that a literal is compared as a word or two.
+  [[gnu::always_inline]] bool at(std::string_view symbols) {
+    if (symbols.empty() || peek() != symbols.front()) return symbols.empty();
+    return same_text(source_.text.substr(at_, symbols.size()), symbols);
+  }
   bool at_string() { return peek() == '\'' || peek() == '"'; }
-  bool at_number();
+  bool at_number() {
+    const std::size_t first = peek() == '-' ? at_ + 1 : at_;
+    return first < source_.text.size() && source_.text[first] >= '0' && source_.text[first] <= '9';
+  }
 
   /// Whether these characters are next, in which case they are consumed.
   bool take(char symbol) { return take(std::string_view(&symbol, 1)); }
-  bool take(std::string_view symbols);
+  [[gnu::always_inline]] bool take(std::string_view symbols) {
+    if (!at(symbols)) return false;
+    at_ += symbols.size();
+    return true;
+  }
   /// The same, but not for the start of a longer word.
   bool take_word(std::string_view wanted);
-  void expect(char symbol) { expect(std::string_view(&symbol, 1)); }
+  void expect(char symbol) {
+    if (!take(symbol)) expect(std::string_view(&symbol, 1));
+  }
   void expect(std::string_view symbols);
   void expect_end();
 
@@ -45,7 +59,7 @@ class Lexer {
   std::string_view name_after(char sigil);
   /// The `dim` of `dim=`, or nothing consumed and empty.
   std::string_view keyword();
-  /// Up to a space or one of `stops`.
+  /// Up to a space or one of `stops`, which are no letters or digits.
   std::string_view until(std::string_view stops);
   /// Stops at the first character that is no digit, so `8x16` gives 8.
   std::int64_t integer();
@@ -84,7 +98,15 @@ class Lexer {
   }
 
  private:
-  void skip_space();
+  void skip_space() {
+    const std::string_view text = source_.text;
+    while (at_ < text.size() && is_space(text[at_])) ++at_;
+    if (at_ < text.size() && text[at_] == '/') skip_comments();
+  }
+  static bool is_space(char c) {
+    return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r');
+  }
+  void skip_comments();
   std::string_view advance(std::size_t count);
   /// What is between the quotes, escapes and all.
   std::string_view quoted();

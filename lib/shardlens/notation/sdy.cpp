@@ -62,7 +62,9 @@ Tiling read_sdy_sharding(Lexer& text, const Mesh& mesh) {
   text.expect(',');
   text.expect('[');
   text.items_until(']', [&] {
-    tiling.dims.push_back(read_axes_or_open(text, named, tiling.open));
+    bool open = false;
+    tiling.dims.push_back(read_axes_or_open(text, named, open));
+    if (open) tiling.open_dims.push_back(length(tiling.dims) - 1);
     // A priority only orders Shardy's propagation.
     if (text.take('p')) text.integer();
   });

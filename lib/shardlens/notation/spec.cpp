@@ -25,7 +25,6 @@ PastedLayout layout_of_spec(const Literal& spec, int rank, const Mesh& mesh) {
   PastedLayout pasted;
   DistAttr& dist = pasted.dist;
   MeshDimSet reduced;
-  bool open = false;
   for (const Literal& entry : spec.items) {
     if (entry.key == "unreduced") {
       for (const MeshDim dim : mesh_dims_in_spec(entry, mesh))
@@ -40,7 +39,7 @@ PastedLayout layout_of_spec(const Literal& spec, int rank, const Mesh& mesh) {
     } else {
       const bool unconstrained = entry.is_word("UNCONSTRAINED");
       dist.dims_mapping.push_back(unconstrained ? MeshDims() : mesh_dims_in_spec(entry, mesh));
-      open = open || unconstrained;
+      if (unconstrained) pasted.open_dims.push_back(dist.dims_mapping.size() - 1);
     }
   }
   dist.dims_mapping.resize(rank);
@@ -49,7 +48,7 @@ PastedLayout layout_of_spec(const Literal& spec, int rank, const Mesh& mesh) {
     refuse(ErrorCode::kInvalidLayout, {}, "The spec uses ", mesh.label(MeshDims(reduced & used)),
            " twice: reduced= means that the tensor is replicated there.");
   }
-  if (open) pasted.open_mesh_dims = mesh.dims() - used - reduced;
+  if (!pasted.open_dims.empty()) pasted.open_mesh_dims = mesh.dims() - used - reduced;
   return pasted;
 }
 

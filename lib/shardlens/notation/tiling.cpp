@@ -97,7 +97,8 @@ PastedLayout layout_of(const Tiling& tiling, const Shape& shape, const Mesh& mes
   for (const MeshDim dim : mesh_dims_of(tiling.unreduced, mesh)) {
     dist.partial.set(dim, Reduction::kSum);
   }
-  if (tiling.open) {
+  pasted.open_dims = tiling.open_dims;
+  if (!tiling.open_dims.empty()) {
     pasted.open_mesh_dims = mesh.dims() - dist.split_dims() - dist.partial.dims() -
                             mesh_dims_of(tiling.replicated, mesh).as_set();
   }

@@ -26,8 +26,8 @@ struct Tiling {
   AxisParts unreduced;
   /// Those that it says must stay unused.
   AxisParts replicated;
-  /// Whether some dim has a `?`.
-  bool open = false;
+  /// The dims that have a `?`.
+  SmallVector<int, 6> open_dims;
 };
 
 /// `<@mesh, [{"x", ?}, {"y":(2)2}], replicated={"z"}>`. The mesh's symbol is not looked at.

@@ -26,14 +26,16 @@ void read_hlo_element_type(Lexer& text, HloType& type) {
     return;
   }
   using enum DType;
-  static const std::map<std::string_view, DType> kByName{
-      {"i1", kBool},     {"i8", kInt8},     {"i16", kInt16},     {"i32", kInt32},
-      {"i64", kInt64},   {"ui8", kUint8},   {"ui16", kUint16},   {"ui32", kUint32},
-      {"ui64", kUint64}, {"f16", kFloat16}, {"bf16", kBfloat16}, {"f32", kFloat32},
-      {"f64", kFloat64}, {"u8", kUint8},    {"tf32", kFloat32},  {"index", kInt64},
-      {"i4", kInt8},     {"i2", kInt8},     {"ui4", kUint8},     {"ui2", kUint8}};
-  const auto found = kByName.find(name.starts_with("si") ? name.substr(1) : name);
-  if (found != kByName.end()) {
+  static constexpr std::pair<std::string_view, DType> kByName[] = {
+      {"f32", kFloat32}, {"bf16", kBfloat16}, {"i32", kInt32},    {"i1", kBool},
+      {"i8", kInt8},     {"i16", kInt16},     {"i64", kInt64},    {"ui8", kUint8},
+      {"ui16", kUint16}, {"ui32", kUint32},   {"ui64", kUint64},  {"f16", kFloat16},
+      {"f64", kFloat64}, {"u8", kUint8},      {"tf32", kFloat32}, {"index", kInt64},
+      {"i4", kInt8},     {"i2", kInt8},       {"ui4", kUint8},    {"ui2", kUint8}};
+  const std::string_view signless = name.starts_with("si") ? name.substr(1) : name;
+  const auto* found = std::find_if(std::begin(kByName), std::end(kByName),
+                                   [&](const auto& entry) { return entry.first == signless; });
+  if (found != std::end(kByName)) {
     type.dtype = found->second;
   } else if (name.size() > 2 && name[0] == 'f' && name[2] == 'E') {
     type.dtype = name.starts_with("f8E5") ? kFloat8E5M2 : kFloat8E4M3;
@@ -165,7 +167,7 @@ std::optional<double> read_hlo_splat(Lexer text, DType dtype) {
 }
 
 std::optional<Lexer> HloAttributes::find(std::string_view names) const {
-  while (!names.empty()) {
+  while (!empty() && !names.empty()) {
     const std::string_view wanted = names.substr(0, names.find(' '));
     for (const auto& [name, value] : *this) {
       if (name == wanted) return value;

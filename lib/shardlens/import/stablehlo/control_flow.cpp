@@ -6,9 +6,9 @@ namespace shardlens {
 namespace {
 
 void check_hlo_loop(const HloOp& op) {
-  const std::size_t count = op.operands.size();
-  if (op.regions.size() != 2 || op.regions[0].arguments.size() != count ||
-      op.regions[1].arguments.size() != count || op.regions[0].ops.back().operands.size() != 1 ||
+  const int count = op.operands.size();
+  if (op.regions.size() != 2 || length(op.regions[0].arguments) != count ||
+      length(op.regions[1].arguments) != count || op.regions[0].ops.back().operands.size() != 1 ||
       op.regions[1].ops.back().operands.size() != count) {
     refuse_model("It needs a condition, and a body that takes and returns its ",
                  counted(length(op.operands), "value"), '.');
@@ -138,7 +138,7 @@ Values HloImporter::shard_map(const HloNode& node, const Scope& scope) {
   }
   const MeshDimSet added = shardings_.axes_of(*axes) - manual_;
   const auto layout_of = [&](const Lexer& sharding, const Shape& shape) {
-    const std::optional<HloPin> pin = shardings_.pin_of(sharding, shape);
+    const std::optional<LayoutPin> pin = shardings_.pin_of(sharding, shape);
     if (!pin && !added.empty())
       sharding.refuse(ErrorCode::kUnsupported,
                       "A shard_map has to be on the program's first mesh, ", mesh_, '.');

@@ -97,7 +97,8 @@ Values hlo_custom_call(const HloNode& node) {
       target == "annotate_device_placement" || target == "MoveToHost" || target == "MoveToDevice") {
     return {node.input(0)};
   }
-  if (target == "mhlo.topk" || target == "TopK") return hlo_top_k_along(node, -1);
+  if (target == "mhlo.topk") return map_hlo_elements(node, dims_whole_in_xla(node));
+  if (target == "TopK") return hlo_top_k_along(node, -1);
   if (target == "ApproxTopK")
     return hlo_top_k_along(node, node.dim("reduction_dim", node.input(0)->rank()));
   if (target == "mhlo.erf" || target == "mhlo.tan") return map_hlo_elements(node);

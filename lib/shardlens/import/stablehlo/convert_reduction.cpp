@@ -65,21 +65,12 @@ struct HloWindow {
   }
 };
 
-/// JAX writes a running sum as a window as long as the dim, padded on one side.
-Value hlo_running_total(const HloNode& node, Value x, const HloWindow& window,
-                        Reduction reduction) {
-  if (window.dims.size() != 1 || x->shape != node.shape()) return nullptr;
+/// JAX writes a running total as a window as long as the dim, padded on one side.
+bool is_hlo_running_total(const HloNode& node, Value x, const HloWindow& window) {
+  if (window.dims.size() != 1 || x->shape != node.shape()) return false;
   const int dim = static_cast<int>(window.dims[0]);
-  const Size before = window.paddings[2 * dim];
-  const Size after = window.paddings[2 * dim + 1];
-  if (window.sizes[dim] != x->shape[dim] || std::min(before, after) != 0 ||
-      window.dilations[dim] != 1) {
-    return nullptr;
-  }
-  if (reduction == Reduction::kSum)
-    return node.apply("cumsum", {x}, {{"axis", dim}, {"reverse", before == 0}});
-  if (before == 0 || (reduction != Reduction::kMax && reduction != Reduction::kMin)) return nullptr;
-  return node.apply(cat("cum", name_of(reduction)), {x}, {{"axis", dim}});
+  return window.sizes[dim] == x->shape[dim] && window.dilations[dim] == 1 &&
+         std::min(window.paddings[2 * dim], window.paddings[2 * dim + 1]) == 0;
 }
 
 /// As one of our pools, which know their halos. Those take two other dims, and then two or three.
@@ -131,8 +122,8 @@ Value hlo_pool(const HloNode& node, Value x, const HloWindow& window, Reduction 
 Values hlo_reduce_window(const HloNode& node) {
   Value x = node.input(0, node.shape().size(), node.shape().size());
   const HloWindow window(node, x->rank());
-  if (const auto reduction = hlo_reduction_of(node.op); reduction && length(node.inputs) == 2) {
-    if (Value total = hlo_running_total(node, x, window, *reduction)) return {total};
+  const std::optional<Reduction> reduction = hlo_reduction_of(node.op);
+  if (reduction && length(node.inputs) == 2 && !is_hlo_running_total(node, x, window)) {
     if (Value pooled = hlo_pool(node, x, window, *reduction)) return {pooled};
   }
   return map_hlo_elements(node, window.dims);
@@ -146,7 +137,9 @@ Values hlo_sort(const HloNode& node) {
   return map_hlo_elements(node, {node.dim("dimension", node.input(0)->rank())});
 }
 
-Values hlo_top_k(const HloNode& node) { return hlo_top_k_along(node, -1); }
+Values hlo_whole_in_xla(const HloNode& node) {
+  return map_hlo_elements(node, dims_whole_in_xla(node));
+}
 
 /// The statistics of the forms that train are over every dim but the features.
 Values hlo_batch_norm(const HloNode& node) {
@@ -171,13 +164,25 @@ constexpr HloConversion kHloReductions[] = {
     {"reduce_window", hlo_reduce_window},
     {"select_and_scatter", hlo_select_and_scatter},
     {"sort", hlo_sort},
-    {"top_k topk", hlo_top_k},
+    {"fft top_k topk", hlo_whole_in_xla},
     {"batch_norm_grad batch_norm_inference batch_norm_training", hlo_batch_norm},
 };
 
 }  // namespace
 
 std::span<const HloConversion> hlo_reduction_conversions() { return kHloReductions; }
+
+Integers dims_whole_in_xla(const HloNode& node) {
+  const std::string_view kind = node.op.kind();
+  if (kind == "reduce_window") {
+    const HloWindow window(node, node.input(0)->rank());
+    return is_hlo_running_total(node, node.input(0), window) ? window.dims : Integers();
+  }
+  const bool is_whole =
+      kind == "fft" || kind == "top_k" || kind == "topk" ||
+      (kind == "custom_call" && node.op.attributes.text("symbol call_target_name") == "mhlo.topk");
+  return is_whole ? compose::count_from(node.lead, node.input(0)->rank()) : Integers();
+}
 
 Values hlo_top_k_along(const HloNode& node, Size axis) {
   Value x = node.input(0, node.shape().size(), node.shape().size());

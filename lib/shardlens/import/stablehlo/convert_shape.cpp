@@ -120,12 +120,6 @@ Values hlo_linear_algebra(const HloNode& node) {
                          node.shape())};
 }
 
-Values hlo_fourier(const HloNode& node) {
-  const int rank = node.input(0)->rank();
-  const int count = std::min(node.op.attributes.integers("length fft_length").size(), rank);
-  return map_hlo_elements(node, compose::count_from(rank - count, rank));
-}
-
 constexpr HloConversion kHloShapes[] = {
     {"reshape dynamic_reshape", hlo_reshape},
     {"transpose", hlo_transpose},
@@ -135,7 +129,6 @@ constexpr HloConversion kHloShapes[] = {
     {"reverse", hlo_reverse},
     {"pad", hlo_pad},
     {"cholesky triangular_solve", hlo_linear_algebra},
-    {"fft", hlo_fourier},
 };
 
 }  // namespace

@@ -124,11 +124,13 @@ Values HloImporter::run_region(const HloRegion& region, Scope scope, const Value
                  region.arguments.size(), " are taken.");
   }
   builder_.charge(length(arguments));
+  scope.values.reserve(arguments.size() + region.ops.size());
   for (std::size_t i = 0; i < arguments.size(); ++i)
     scope.values[{region.arguments[i].name}] = arguments[i];
   for (const HloOp& op : region.ops) {
     try {
-      if (&op == &region.ops.back()) return node_of(op, scope, caller_).inputs;
+      has_run_region_ = &op == &region.ops.back();
+      if (has_run_region_) return node_of(op, scope, caller_).inputs;
       run_op(op, scope);
     } catch (const LocatedError&) {
       throw;
@@ -144,6 +146,7 @@ Values HloImporter::run_region(const HloRegion& region, Scope scope, const Value
 HloNode HloImporter::node_of(const HloOp& op, const Scope& scope, const Site& site) {
   builder_.charge(kWorkPerHloOp + length(op.operands) + length(op.results));
   HloNode node{{builder_, site.name, op.kind()}, op, lead_, op.types};
+  node.inputs.reserve(static_cast<std::size_t>(op.operands.size()));
   for (const HloUse use : op.operands) {
     node.inputs.push_back(scope.find(use));
     if (node.inputs.back() == nullptr)
@@ -168,22 +171,25 @@ void HloImporter::stand_at(const Site& site, std::string_view type) {
 
 void HloImporter::run_op(const HloOp& op, Scope& scope) {
   if (op.results.empty()) return;
-  const HloOrigin origin = locations_.origin_of(op.location);
-  const std::string module = module_of_scopes(origin.name);
-  const bool is_relative = !origin.name.starts_with("jit(") && !caller_.module.empty();
-  const std::string value_name = cat(scope.function, '%', op.results[0].name);
-  const Site site{cat(op.name.substr(op.name.find('.') + 1), ' ', value_name),
-                  is_relative ? cat(caller_.module, module.empty() ? "" : ".", module) : module,
-                  origin.source.empty() ? caller_.source : origin.source};
-  const std::string type = op.kind() == "custom_call"
-                               ? op.attributes.text("symbol call_target_name")
-                               : std::string(op.kind());
+  const HloPlace& place = locations_.place_of(op.location);
+  const std::string module =
+      place.is_relative && !caller_.module.empty()
+          ? cat(caller_.module, place.module.empty() ? "" : ".", place.module)
+          : std::string();
+  const std::string_view short_name = op.name.substr(op.name.find('.') + 1);
+  const std::string name = cat(short_name, ' ', scope.function, '%', op.results[0].name);
+  const std::string_view value_name = std::string_view(name).substr(short_name.size() + 1);
+  const Site site{name, module.empty() ? place.module : module,
+                  place.source.empty() ? caller_.source : std::string_view(place.source)};
+  const std::string target =
+      op.kind() == "custom_call" ? op.attributes.text("symbol call_target_name") : "";
+  const std::string_view type = op.kind() == "custom_call" ? std::string_view(target) : op.kind();
   HloNode node = node_of(op, scope, site);
   stand_at(site, type);
   const Site outer = std::exchange(caller_, site);
   const Values values = convert(node, scope);
   caller_ = outer;
-  stand_at(site, type);
+  if (std::exchange(has_run_region_, false)) stand_at(site, type);
   check_hlo_results(node, values);
   const auto shardings = HloShardings::listed(op.attributes, HloShardings::kOfResults);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -193,10 +199,11 @@ void HloImporter::run_op(const HloOp& op, Scope& scope) {
     const bool is_laid_out = shardings_.is_propagated() && !op.name.starts_with("chlo.");
     value = pinned(value, pin_at(shardings, i, value->shape, is_laid_out));
     if (value->internal && !value->items) {
-      builder_.named(value, op.results.size() > 1 ? cat(value_name, '#', i) : value_name);
+      builder_.named(value,
+                     op.results.size() > 1 ? cat(value_name, '#', i) : std::string(value_name));
       value->source = site.source;
     }
-    scope.values[op.results[i]] = value;
+    scope.values[op.results[static_cast<int>(i)]] = value;
   }
 }
 
@@ -239,8 +246,24 @@ void HloImporter::align_leads(HloNode& node) const {
   }
 }
 
+void HloImporter::gather_as_xla_does(HloNode& node) {
+  if (node.inputs.empty() || !node.inputs[0]->pinned) return;
+  const Integers dims = dims_whole_in_xla(node);
+  Value& operand = node.inputs[0];
+  if (dims.empty()) return;
+  LayoutPin gathered{*operand->pinned};
+  for (const Size dim : dims) gathered.layout.dims_mapping[static_cast<int>(dim)] = {};
+  if (gathered.layout == *operand->pinned) return;
+  builder_.warn(cat("XLA cannot split the ", node.op.kind(), caller_.source.empty() ? "" : " at ",
+                    caller_.source,
+                    " as its operand is split, and gathers that first. In a shard_map it would run "
+                    "on each device's own part."));
+  if (shardings_.is_propagated()) operand = pinned(operand, gathered);
+}
+
 Values HloImporter::convert_plain(HloNode& node) {
   align_leads(node);
+  gather_as_xla_does(node);
   const bool is_collective = is_hlo_collective(node.op.kind());
   for (Value& input : node.inputs) {
     // With a copy of its own, a collective is not answered from what another has brought.
@@ -286,28 +309,26 @@ Values HloImporter::convert_plain(HloNode& node) {
   return values;
 }
 
-std::optional<HloPin> HloImporter::pin_at(const std::vector<Lexer>& shardings, std::size_t index,
-                                          const Shape& shape, bool absent_is_replicated) const {
+std::optional<LayoutPin> HloImporter::pin_at(const std::vector<Lexer>& shardings, std::size_t index,
+                                             const Shape& shape, bool absent_is_replicated) const {
   if (shape.size() < lead_) return std::nullopt;
   const Shape own = shape.slice(lead_, shape.size());
-  std::optional<HloPin> pin;
+  std::optional<LayoutPin> pin;
   if (index < shardings.size()) {
     pin = shardings_.pin_of(shardings[index], own);
   } else if (absent_is_replicated) {
-    pin = HloPin{DistAttr::replicated(own.size())};
+    pin = LayoutPin{DistAttr::replicated(own.size())};
   }
   return lead_ > 0 ? manual_pin(pin, shape, manual_, mesh_) : pin;
 }
 
-Value HloImporter::pinned(Value value, const std::optional<HloPin>& pin) {
+Value HloImporter::pinned(Value value, const std::optional<LayoutPin>& pin) {
   if (!pin || value->items || is_hlo_constant(value)) return value;
   const bool says_nothing_new = value->pinned && (*value->pinned == pin->layout) &&
                                 (value->open_mesh_dims - pin->open_mesh_dims).empty();
   if (says_nothing_new) return value;
   if (!value->internal || value->pinned) value = builder_.apply("assign", {value});
-  value->pinned = pin->layout;
-  value->open_mesh_dims = pin->open_mesh_dims;
-  value->closed_dims = pin->closed_dims;
+  pin->apply_to(*value);
   return value;
 }
 

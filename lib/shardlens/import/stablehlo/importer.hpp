@@ -19,16 +19,16 @@ class HloImporter {
     const Scope* outer = nullptr;
     /// What the names of its values begin with.
     std::string_view function;
-    std::map<HloUse, Value> values;
+    std::unordered_map<HloUse, Value, HloUseHash> values;
 
     [[nodiscard]] Value find(HloUse use) const;
   };
 
   /// Where in the user's program the current operator stands.
   struct Site {
-    std::string name;
-    std::string module;
-    std::string source;
+    std::string_view name;
+    std::string_view module;
+    std::string_view source;
   };
 
   Values run_region(const HloRegion& region, Scope scope, const Values& arguments);
@@ -37,14 +37,17 @@ class HloImporter {
   void stand_at(const Site& site, std::string_view type);
   Values convert(HloNode& node, const Scope& scope);
   Values convert_plain(HloNode& node);
+  /// Says so where XLA has to gather a laid-out operand, and keeps its other splits where they are.
+  void gather_as_xla_does(HloNode& node);
   /// Gives all of a node's inputs and results the same leading sizes.
   void align_leads(HloNode& node) const;
 
   /// `shardings[index]` for a value of this shape, or what no sharding means here.
-  [[nodiscard]] std::optional<HloPin> pin_at(const std::vector<Lexer>& shardings, std::size_t index,
-                                             const Shape& shape, bool absent_is_replicated) const;
+  [[nodiscard]] std::optional<LayoutPin> pin_at(const std::vector<Lexer>& shardings,
+                                                std::size_t index, const Shape& shape,
+                                                bool absent_is_replicated) const;
   /// A value that is not new is copied, so that its other readers keep their freedom.
-  Value pinned(Value value, const std::optional<HloPin>& pin);
+  Value pinned(Value value, const std::optional<LayoutPin>& pin);
   Values pinned(Values values, const std::vector<HloArgument>& declared);
 
   Values call(const HloNode& node);
@@ -63,6 +66,8 @@ class HloImporter {
   MeshDimSet manual_;
   int lead_ = 0;
   int depth_ = 0;
+  /// The builder has stood at other operators since the current one began.
+  bool has_run_region_ = false;
   /// What runs though no result needs it.
   Values conditions_;
 };

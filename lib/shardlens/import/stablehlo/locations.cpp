@@ -11,20 +11,30 @@ HloOrigin HloLocations::origin_of(const std::optional<Lexer>& location) {
   return read(text, 0);
 }
 
-HloOrigin HloLocations::read_alias(Lexer& text, int depth) {
-  const std::string_view name = text.name_after('#');
-  const auto [entry, is_new] = by_alias_.try_emplace(name);
-  const auto found = module_.aliases.find(name);
-  // A traceback may be longer than the limit on nesting; its outer frames say nothing new.
-  if (is_new && found != module_.aliases.end() && depth < limits::kImportNesting - 4) {
-    if (Lexer definition = found->second; definition.take("loc(")) {
-      entry->second = read(definition, depth + 1);
-    }
-  } else if (is_new) {
-    by_alias_.erase(entry);
-    return {};
+const HloPlace& HloLocations::place_of(const std::optional<Lexer>& location) {
+  std::optional<Lexer> text = location;
+  const auto [entry, is_new] =
+      places_.try_emplace(text && text->take("loc") ? text->bracketed() : "");
+  if (is_new) {
+    HloOrigin origin = origin_of(location);
+    entry->second = {module_of_scopes(origin.name), !origin.name.starts_with("jit("),
+                     std::move(origin.source)};
   }
   return entry->second;
+}
+
+HloOrigin HloLocations::read_alias(Lexer& text, int depth) {
+  const std::string_view name = text.name_after('#');
+  if (const auto known = by_alias_.find(name); known != by_alias_.end()) return known->second;
+  const auto found = module_.aliases.find(name);
+  // A traceback may be longer than the limit on nesting; its outer frames say nothing new.
+  if (found == module_.aliases.end() || depth >= limits::kImportNesting - 4) return {};
+  // It is entered first, so that one which refers to itself finds nothing more.
+  HloOrigin& origin = by_alias_[name];
+  if (Lexer definition = found->second; definition.take("loc(")) {
+    origin = read(definition, depth + 1);
+  }
+  return origin;
 }
 
 HloOrigin HloLocations::read(Lexer& text, int depth) {

@@ -12,18 +12,30 @@ struct HloOrigin {
   std::string source;
 };
 
+/// What a location says of an operator.
+struct HloPlace {
+  /// `attention.scores`, within the caller's unless the scopes begin with a `jit`.
+  std::string module;
+  bool is_relative = true;
+  std::string source;
+};
+
 class HloLocations {
  public:
   explicit HloLocations(const HloModule& module) : module_(module) {}
 
   HloOrigin origin_of(const std::optional<Lexer>& location);
+  /// The reference stays good.
+  const HloPlace& place_of(const std::optional<Lexer>& location);
 
  private:
   HloOrigin read(Lexer& text, int depth);
   HloOrigin read_alias(Lexer& text, int depth);
 
   const HloModule& module_;
-  std::map<std::string_view, HloOrigin> by_alias_;
+  std::unordered_map<std::string_view, HloOrigin> by_alias_;
+  /// By the text in a location's brackets, which repeated layers share.
+  std::unordered_map<std::string_view, HloPlace> places_;
 };
 
 /// `attention.scores` for `jit(f)/jvp(attention)/scores/dot_general`.

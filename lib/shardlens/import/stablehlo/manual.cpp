@@ -186,10 +186,10 @@ Value leave_manual(const ForeignNode& node, Value x, const DistAttr& layout, Mes
   return x;
 }
 
-HloPin manual_pin(const std::optional<HloPin>& pin, const Shape& shape, MeshDimSet manual,
-                  const Mesh& mesh) {
-  HloPin led{DistAttr::replicated(shape.size()),
-             (pin ? pin->open_mesh_dims : mesh.dims()) - manual};
+LayoutPin manual_pin(const std::optional<LayoutPin>& pin, const Shape& shape, MeshDimSet manual,
+                     const Mesh& mesh) {
+  LayoutPin led{DistAttr::replicated(shape.size()),
+                (pin ? pin->open_mesh_dims : mesh.dims()) - manual};
   for (const MeshDim axis : mesh.dims()) {
     if (shape[axis.index()] > 1) led.layout.dims_mapping[axis.index()] = {axis};
     led.closed_dims.push_back(axis.index());

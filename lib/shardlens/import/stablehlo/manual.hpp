@@ -18,8 +18,8 @@ Value leave_manual(const ForeignNode& node, Value x, const DistAttr& layout, Mes
                    const Mesh& mesh);
 
 /// `pin`, which may be absent, for a tensor of `shape` with leading dims.
-HloPin manual_pin(const std::optional<HloPin>& pin, const Shape& shape, MeshDimSet manual,
-                  const Mesh& mesh);
+LayoutPin manual_pin(const std::optional<LayoutPin>& pin, const Shape& shape, MeshDimSet manual,
+                     const Mesh& mesh);
 
 /// `x` with at least the leading sizes `lead`.
 Value with_lead(const ForeignNode& node, Value x, const Shape& lead);

@@ -42,7 +42,7 @@ Integers HloNode::by_dim(std::string_view names, int rank, Size usual, int each)
 
 Values convert_hlo_op(const HloNode& node) {
   static const auto kTable = [] {
-    std::map<std::string_view, HloConverter> table;
+    std::unordered_map<std::string_view, HloConverter> table;
     for (const auto family :
          {hlo_elementwise_conversions, hlo_shape_conversions, hlo_index_conversions,
           hlo_reduction_conversions, hlo_product_conversions, hlo_custom_conversions}) {
@@ -88,7 +88,7 @@ std::optional<Reduction> hlo_reduction_of(const HloOp& op) {
   if (op.regions.empty()) {
     if (op.words.size() > 1 && op.words[0] == "applies") name = op.words[1];
   } else if (const HloRegion& region = op.regions.back(); region.ops.size() == 2) {
-    const std::vector<HloUse>& operands = region.ops[0].operands;
+    const HloUses& operands = region.ops[0].operands;
     if (operands.size() == 2 && operands[0] != operands[1]) name = region.ops[0].name;
   }
   name.remove_prefix(name.find('.') + 1);

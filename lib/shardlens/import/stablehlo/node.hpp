@@ -63,6 +63,10 @@ std::optional<Reduction> hlo_reduction_of(const HloOp& op);
 /// Our operator that combines two tensors in that way.
 std::string_view combining_op(Reduction reduction);
 
+/// The dims of its first operand that XLA's partitioner gathers, though a kernel could split them:
+/// all of a `top_k`'s or a Fourier transform's, and that along which a total runs.
+Integers dims_whole_in_xla(const HloNode& node);
+
 /// The greatest elements of the first input, as many as the results have along `axis`, and their
 /// places.
 Values hlo_top_k_along(const HloNode& node, Size axis);

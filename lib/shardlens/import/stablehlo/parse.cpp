@@ -27,7 +27,7 @@ class HloParser {
         const std::string_view name = text_.name_after('#');
         text_.expect('=');
         module_.aliases.emplace(name, text_);
-        skip_value();
+        if (!read_location()) skip_value();
       } else if (text_.take_word("module") || text_.take("\"builtin.module\"")) {
         read_module(depth);
       } else if (text_.take_word("func.func")) {
@@ -135,7 +135,8 @@ class HloParser {
   std::optional<Lexer> read_location() {
     if (!text_.at("loc(")) return std::nullopt;
     const Lexer location = text_;
-    skip_value();
+    text_.take("loc");
+    text_.bracketed();
     return location;
   }
 
@@ -190,7 +191,7 @@ class HloParser {
     std::vector<HloArgument> arguments;
     while (!text_.at(":") && !text_.at("}") && !text_.at("loc(")) read_part(op, arguments, depth);
     if (text_.take(':')) op.types = read_result_types();
-    if (op.types.size() < op.results.size())
+    if (length(op.types) < op.results.size())
       op.place.refuse_expected("an operator with a type for each result");
     op.types.erase(op.types.begin(), op.types.end() - length(op.results));
     if (!is_generic) read_trailing_regions(op, arguments, depth);
@@ -200,13 +201,13 @@ class HloParser {
 
   /// One part of what stands between an operator's name and its types.
   void read_part(HloOp& op, std::vector<HloArgument>& arguments, int depth) {
-    if (text_.at("({")) {
+    if (text_.at("%")) {
+      read_operand_or_argument(op, arguments);
+    } else if (text_.at("({")) {
       text_.expect('(');
       text_.items_until(')', [&] { read_region(op.regions.emplace_back(), depth); });
     } else if (text_.take('(') || text_.take(')') || text_.take(',') || text_.take("init:")) {
       return;
-    } else if (text_.at("%")) {
-      read_operand_or_argument(op, arguments);
     } else if (text_.take("<{")) {
       read_hlo_attributes(text_, '}', op.attributes);
       text_.expect('>');
@@ -243,7 +244,8 @@ class HloParser {
   void read_operand_or_argument(HloOp& op, std::vector<HloArgument>& arguments) {
     const Lexer start = text_;
     const HloUse use = read_use();
-    if (op.kind() == "while" && text_.take('=')) {
+    if (text_.at("=") && op.kind() == "while") {
+      text_.expect('=');
       arguments.push_back({use.name});
       op.operands.push_back(read_use());
     } else if (op.name.ends_with("_computation") && text_.at(":")) {
@@ -281,18 +283,23 @@ class HloParser {
 
   /// `(a, b) -> (c, d)`, `a -> c`, or a bare list that ends with the results.
   std::vector<HloType> read_result_types() {
+    std::vector<HloType> types;
     const auto read_list = [&] {
-      std::vector<HloType> types;
-      if (text_.take('(')) {
-        text_.items_until(')', [&] { types.push_back(read_hlo_type(text_)); });
-        return types;
-      }
-      types.push_back(read_hlo_type(text_));
-      while (text_.take(',')) types.push_back(read_hlo_type(text_));
-      return types;
+      const auto read_type = [&] { types.push_back(read_hlo_type(text_)); };
+      if (text_.take('(')) return text_.items_until(')', read_type);
+      for (read_type(); text_.take(',');) read_type();
     };
-    const std::vector<HloType> first = read_list();
-    return text_.take("->") ? read_list() : first;
+    // The types of operands are known from where those were made.
+    if (Lexer ahead = text_; ahead.at("(")) {
+      ahead.bracketed();
+      if (ahead.at("->")) text_ = ahead;
+    }
+    if (!text_.at("->")) read_list();
+    if (text_.take("->")) {
+      types.clear();
+      read_list();
+    }
+    return types;
   }
 
   /// `3`, `"text"`, `RFFT`, `dense<1>`, `loc(...)`, `[1] x [0]` or `[b, f]x[i, o]->[b, f]`.

@@ -3,25 +3,6 @@
 #include "shardlens/notation/mesh_text.hpp"
 
 namespace shardlens {
-namespace {
-
-/// The dims of `<@mesh, [{"x"}, {?}]>` that have no `?`.
-Axes closed_dims_of(Lexer sharding) {
-  Axes closed;
-  sharding.expect('<');
-  if (sharding.take_word("mesh")) sharding.bracketed();
-  sharding.skip_past("[");
-  int dim = 0;
-  sharding.items_until(']', [&] {
-    const std::string_view axes = sharding.bracketed();
-    if (!trim(axes.substr(0, axes.size() - 1)).ends_with('?')) closed.push_back(dim);
-    ++dim;
-    sharding.word();
-  });
-  return closed;
-}
-
-}  // namespace
 
 HloShardings::HloShardings(const HloModule& module, ModelBuilder& builder) : builder_(builder) {
   choose_mesh(module);
@@ -107,14 +88,13 @@ std::optional<Tiling> HloShardings::tiling_of(Lexer sharding) const {
   return read_sdy_sharding(sharding, given_);
 }
 
-std::optional<HloPin> HloShardings::pin_of(const Lexer& sharding, const Shape& shape) const {
+std::optional<LayoutPin> HloShardings::pin_of(const Lexer& sharding, const Shape& shape) const {
   const std::optional<Tiling> tiling = tiling_of(sharding);
   if (!tiling || !mesh_) return std::nullopt;
   try {
     const PastedLayout pasted = layout_of(*tiling, shape, *mesh_);
     validate_dist_attr(pasted.dist, shape.size(), *mesh_, "the value");
-    return HloPin{pasted.dist, pasted.open_mesh_dims,
-                  tiling->open ? closed_dims_of(sharding) : Axes()};
+    return LayoutPin::with_open_dims(pasted.dist, pasted.open_mesh_dims, pasted.open_dims);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kUnsupported) sharding.refuse(error.code(), error.message());
     builder_.warn(cat("A sharding of a tensor of shape ", shape, " is ignored. ", error.message()));

@@ -2,16 +2,10 @@
 
 #include "shardlens/import/builder.hpp"
 #include "shardlens/import/stablehlo/syntax.hpp"
+#include "shardlens/model/plan.hpp"
 #include "shardlens/notation/tiling.hpp"
 
 namespace shardlens {
-
-/// A layout, and how much of it is left to the compiler; see ModelTensor.
-struct HloPin {
-  DistAttr layout;
-  MeshDimSet open_mesh_dims;
-  Axes closed_dims;
-};
 
 /// A program's mesh, and its shardings as layouts on it. A sharding is known by its place in the
 /// text.
@@ -28,7 +22,7 @@ class HloShardings {
   [[nodiscard]] static std::vector<Lexer> listed(const HloAttributes& attributes,
                                                  std::string_view names);
   /// Nothing, with a warning, for one that no layout on the mesh can stand for.
-  [[nodiscard]] std::optional<HloPin> pin_of(const Lexer& sharding, const Shape& shape) const;
+  [[nodiscard]] std::optional<LayoutPin> pin_of(const Lexer& sharding, const Shape& shape) const;
   /// `{"x", "y"}`
   [[nodiscard]] MeshDimSet axes_of(Lexer axes) const;
 

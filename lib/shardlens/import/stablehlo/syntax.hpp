@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "shardlens/import/value.hpp"
@@ -47,8 +48,16 @@ struct HloUse {
   std::string_view name;
   int index = 0;
 
-  auto operator<=>(const HloUse&) const = default;
+  bool operator==(const HloUse&) const = default;
 };
+
+struct HloUseHash {
+  std::size_t operator()(const HloUse& use) const {
+    return std::hash<std::string_view>()(use.name) + static_cast<std::size_t>(use.index);
+  }
+};
+
+using HloUses = SmallVector<HloUse, 2>;
 
 struct HloOp;
 
@@ -64,9 +73,9 @@ struct HloOp {
   Lexer place;
   /// `stablehlo.add`
   std::string_view name;
-  std::vector<HloUse> results;
+  HloUses results;
   std::vector<HloType> types;
-  std::vector<HloUse> operands;
+  HloUses operands;
   /// The short form's unnamed parts are `symbol`, `value`, `sharding` and `ranges`.
   HloAttributes attributes;
   /// Bare words, such as a comparison's `LT`, or the operator that a reduction `applies`.
@@ -89,7 +98,7 @@ struct HloModule {
   /// In the order of the text.
   std::vector<std::pair<std::string, Lexer>> meshes;
   /// What follows each `#name =`.
-  std::map<std::string_view, Lexer> aliases;
+  std::unordered_map<std::string_view, Lexer> aliases;
 };
 
 /// Reads both the short and the generic form. Throws a LocatedError.
