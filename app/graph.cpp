@@ -1,6 +1,7 @@
 #include "command.hpp"
 #include "common_options.hpp"
 #include "emit_option.hpp"
+#include "heap.hpp"
 #include "option_values.hpp"
 #include "shardlens/run/comparison.hpp"
 #include "terminal.hpp"
@@ -76,6 +77,7 @@ class GraphCommand : public Command {
   }
 
   Status run(const Console& console) override {
+    expect_large_heap();
     run_.by_module = by_.has_value();
     run_.look.width = terminal_width();
     if (max_growth_) run_.max_growth = parse_percentage(*max_growth_);

@@ -32,6 +32,26 @@ Shape at_its_largest(Shape shape, const Values& inputs) {
   return shape;
 }
 
+Value add_nameless_value(std::deque<ImportedValue>& values, Shape shape, DType dtype,
+                         TensorRole role) {
+  if (length(values) == limits::kImportedTensors) {
+    refuse(ErrorCode::kLimitExceeded, {}, "The model has more than ", limits::kImportedTensors,
+           " tensors, which is the limit.");
+  }
+  validate_shape(shape, "a tensor");
+  ImportedValue& value = values.emplace_back();
+  value.shape = std::move(shape);
+  value.dtype = dtype;
+  value.role = role;
+  value.internal = true;
+  return &value;
+}
+
+void name_helper(Value value, std::string_view op_name, std::string_view part) {
+  value->name.reserve(op_name.size() + 1 + part.size());
+  append_all(value->name, op_name, '/', part);
+}
+
 void make_names_unique(std::vector<ModelTensor>& tensors) {
   std::unordered_map<std::string_view, int> uses;
   uses.reserve(tensors.size());
@@ -112,18 +132,9 @@ Value ModelBuilder::pinned(Value value, const DistAttr& layout) {
 }
 
 Value ModelBuilder::tensor(Shape shape, DType dtype, TensorRole role) {
-  if (length(values_) == limits::kImportedTensors) {
-    refuse(ErrorCode::kLimitExceeded, {}, "The model has more than ", limits::kImportedTensors,
-           " tensors, which is the limit.");
-  }
-  validate_shape(shape, "a tensor");
-  ImportedValue& value = values_.emplace_back();
-  value.name = cat(op_name_, "/helper");
-  value.shape = std::move(shape);
-  value.dtype = dtype;
-  value.role = role;
-  value.internal = true;
-  return &value;
+  Value value = add_nameless_value(values_, std::move(shape), dtype, role);
+  name_helper(value, op_name_, "helper");
+  return value;
 }
 
 Value ModelBuilder::constant(Shape shape, DType dtype, const Elements& elements) {
@@ -155,9 +166,10 @@ Values ModelBuilder::apply_all(std::string_view op, const Values& inputs, Attrib
   for (const Operand& operand : rule.outputs) {
     outputs.push_back(nullptr);
     if (!operand.present) continue;
-    outputs.back() = tensor(at_its_largest(operand.shape(), inputs), operand.dtype,
-                            is_constant ? TensorRole::kConstant : TensorRole::kActivation);
-    outputs.back()->name = cat(op_name_, '/', signature.name);
+    outputs.back() =
+        add_nameless_value(values_, at_its_largest(operand.shape(), inputs), operand.dtype,
+                           is_constant ? TensorRole::kConstant : TensorRole::kActivation);
+    name_helper(outputs.back(), op_name_, signature.name);
     outputs.back()->estimated = !is_static(operand.shape()) || any_estimated(inputs);
   }
   if (outputs.empty() || outputs.front() == nullptr) refuse_model(op, " is left with no output.");

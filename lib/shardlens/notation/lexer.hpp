@@ -37,7 +37,11 @@ class Lexer {
   }
 
   /// Whether these characters are next, in which case they are consumed.
-  bool take(char symbol) { return take(std::string_view(&symbol, 1)); }
+  [[gnu::always_inline]] bool take(char symbol) {
+    if (peek() != symbol) return false;
+    ++at_;
+    return true;
+  }
   [[gnu::always_inline]] bool take(std::string_view symbols) {
     if (!at(symbols)) return false;
     at_ += symbols.size();

@@ -89,6 +89,17 @@ LayoutId LayoutPool::shared(LayoutId a, LayoutId b) {
   });
 }
 
+bool LayoutPool::agree_on(LayoutId a, LayoutId b, MeshDim mesh_dim) const {
+  if (a == b || !(split_dims_[a] | split_dims_[b]).contains(mesh_dim)) return true;
+  for (int dim = 0; dim < layouts_[a].dims_mapping.size(); ++dim) {
+    if (count_common_splits(layouts_[a], layouts_[b], dim) > 0 &&
+        layouts_[a].dims_mapping[dim][0] == mesh_dim) {
+      return true;
+    }
+  }
+  return false;
+}
+
 LayoutId LayoutPool::refined(LayoutId held, LayoutId offered) {
   const MeshDimSet unused = split_dims_[offered] - split_dims_[held];
   if (unused.empty()) return held;

@@ -28,6 +28,9 @@ class LayoutPool {
   /// `held` with whatever splits of `offered` extend its own.
   LayoutId refined(LayoutId held, LayoutId offered);
 
+  /// Whether a mesh dim splits neither, or is the outermost split of the same dim in both.
+  [[nodiscard]] bool agree_on(LayoutId a, LayoutId b, MeshDim mesh_dim) const;
+
  private:
   /// Results by their two arguments. A model asks the same of every layer.
   using Answers = std::unordered_map<std::uint64_t, LayoutId>;

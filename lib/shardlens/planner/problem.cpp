@@ -209,6 +209,32 @@ int Problem::departures(int unit, const Choice& choice, MeshDim mesh_dim) const 
   return count + (takes_batch ? 2 : 1);
 }
 
+bool Problem::splits_freely(const Solution& solution, MeshDim mesh_dim) const {
+  for (int unit = 0; unit < length(folded.units); ++unit) {
+    const Choice& choice = solution.choices[unit];
+    if (departures(unit, choice, mesh_dim) > 0) return false;
+    for (const Candidate* way : choice.ways) {
+      if (way->kind->heavy() && !way->launch.split.contains(mesh_dim)) return false;
+      for (const ExchangeStep& step : way->launch.exchanges) {
+        if (step.mesh_dims.contains(mesh_dim)) return false;
+      }
+    }
+  }
+  for (int link = 0; link < length(folded.links); ++link) {
+    const TensorLink& of = folded.links[link];
+    const LayoutId home = home_of(link, solution);
+    const auto stays = [&](const UnitPort& port) {
+      const LayoutId layout = layout_at(solution.choices[port.unit], port);
+      return !bench.layouts[layout].partial.contains(mesh_dim) &&
+             bench.layouts.agree_on(layout, home, mesh_dim);
+    };
+    if (flow_.tensors[of.tensor].constant) continue;
+    if (!of.is_source() && !stays(of.producer)) return false;
+    if (!std::all_of(of.uses.begin(), of.uses.end(), stays)) return false;
+  }
+  return true;
+}
+
 Cost Problem::unit_cost(int unit, const Choice& choice) const {
   const Unit& of = folded.units[unit];
   Cost cost;

@@ -40,6 +40,10 @@ class Problem {
   /// False if there are none.
   bool require_sequence_where_idle(const Solution& solution);
 
+  /// Whether every operator does with `mesh_dim` what propagation found, every product is split
+  /// over it, and nothing is sent along it.
+  [[nodiscard]] bool splits_freely(const Solution& solution, MeshDim mesh_dim) const;
+
   [[nodiscard]] Cost unit_cost(int unit, const Choice& choice) const;
   [[nodiscard]] Cost link_cost(int link, const Solution& solution) const;
   [[nodiscard]] Cost total_cost(const Solution& solution) const;

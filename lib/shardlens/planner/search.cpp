@@ -61,15 +61,18 @@ class Search {
     int settled = 0;
     for (int turn = 0; settled < dims.size() && turn < kMostRounds * dims.size(); ++turn) {
       if (turn >= dims.size() && problem_.prices.count() > kMostDistinctPrices) return;
+      const MeshDim dim = dims[turn % dims.size()];
+      const bool is_settled =
+          !unsettled_dims().contains(dim) && problem_.splits_freely(solution_, dim);
       MeshDimSet one;
-      one.insert(dims[turn % dims.size()]);
+      one.insert(dim);
       Size unlimited = std::numeric_limits<Size>::max();
-      settled = improve(one, unlimited) ? 1 : settled + 1;
+      settled = !is_settled && improve(one, unlimited) ? 1 : settled + 1;
     }
   }
 
-  /// The mesh dims that could gain by changing together with others. One that splits the batch
-  /// throughout, and moves no activation, could not.
+  /// The mesh dims that could gain by changing together with others. One that splits the
+  /// batch throughout, and moves no activation, could not.
   [[nodiscard]] MeshDims unsettled_dims() const {
     const Roles& roles = problem_.intent.roles;
     const MeshDimSet of_batch =

@@ -1,6 +1,7 @@
 #include "shardlens/planner/spread.hpp"
 
-#include <set>
+#include <limits>
+#include <queue>
 
 namespace shardlens {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class Spreader {
  public:
   Spreader(Workbench& bench, const std::vector<Seed>& seeds)
-      : bench_(bench), flow_(bench.flow), seeds_(seeds) {
+      : bench_(bench), flow_(bench.flow), seeds_(seeds), is_waiting_(flow_.kinds.size()) {
     for (OpKind* kind : flow_.kinds) spread_.ways.push_back(kind->idle);
     for (TensorId id = 0; id < length(seeds); ++id) {
       spread_.reached.push_back(seeds[id].layout);
@@ -18,28 +19,28 @@ class Spreader {
   }
 
   Propagation run() && {
-    while (!waiting_.empty()) {
-      for (auto next = waiting_.begin(); next != waiting_.end();) {
-        next = waiting_.upper_bound(visit(next));
+    while (!behind_.empty()) {
+      for (const OpId op : behind_) ahead_.push(direction_ * op);
+      behind_.clear();
+      while (!ahead_.empty()) {
+        place_ = ahead_.top();
+        ahead_.pop();
+        visit(direction_ * place_);
       }
-      for (auto next = waiting_.end(); next != waiting_.begin();) {
-        next = waiting_.lower_bound(visit(--next));
-      }
+      direction_ = -direction_;
     }
     return std::move(spread_);
   }
 
  private:
-  OpId visit(std::set<OpId>::iterator entry) {
-    const OpId op = *entry;
-    waiting_.erase(entry);
+  void visit(OpId op) {
+    is_waiting_[op] = false;
     Candidate* way = spread_.ways[op];
     flow_.for_each_operand(op, [&](Slot slot, TensorId tensor) {
       way = &bench_.catalogue.offered(*way, slot, spread_.reached[tensor]);
     });
-    if (std::exchange(spread_.ways[op], way) == way) return op;
+    if (std::exchange(spread_.ways[op], way) == way) return;
     flow_.for_each_operand(op, [&](Slot slot, TensorId tensor) { reach(tensor, {op, slot}); });
-    return op;
   }
 
   void reach(TensorId id, Port from) {
@@ -54,7 +55,11 @@ class Spreader {
 
   void wake_neighbours(TensorId id, Port except) {
     const auto wake = [&](Port port) {
-      if (port.op != kNoOp && port != except && flow_.is_forward(port.op)) waiting_.insert(port.op);
+      if (port.op == kNoOp || port == except || is_waiting_[port.op] || !flow_.is_forward(port.op))
+        return;
+      is_waiting_[port.op] = true;
+      const int place = direction_ * port.op;
+      place > place_ ? ahead_.push(place) : behind_.push_back(port.op);
     };
     wake(flow_.tensors[id].producer);
     for (const Port& use : flow_.tensors[id].uses) wake(use);
@@ -64,7 +69,13 @@ class Spreader {
   const Dataflow& flow_;
   const std::vector<Seed>& seeds_;
   Propagation spread_;
-  std::set<OpId> waiting_;
+  std::vector<bool> is_waiting_;
+  /// An operator's place in the sweep is its id times this.
+  int direction_ = 1;
+  int place_ = std::numeric_limits<int>::max();
+  /// The places that this sweep has yet to visit, and the operators that wait for the next.
+  std::priority_queue<int, std::vector<int>, std::greater<>> ahead_;
+  std::vector<OpId> behind_;
 };
 
 }  // namespace

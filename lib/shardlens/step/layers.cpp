@@ -86,7 +86,10 @@ int layer_count(const Model& model) {
 }
 
 void mark_layers(Model& model) {
-  if (layer_count(model) > 0) return;
+  const auto is_parameter = [](const ModelTensor& of) { return of.role == TensorRole::kParameter; };
+  if (layer_count(model) > 0 ||
+      std::none_of(model.tensors.begin(), model.tensors.end(), is_parameter))
+    return;
   std::vector<OpRun> layers = numbered_modules(model);
   if (layers.empty()) layers = repeating_runs(model);
   for (int layer = 0; layer < length(layers); ++layer) {

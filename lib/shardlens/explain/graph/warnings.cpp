@@ -1,6 +1,7 @@
 #include "shardlens/explain/graph/warnings.hpp"
 
 #include <map>
+#include <set>
 
 #include "shardlens/core/quantity.hpp"
 #include "shardlens/explain/graph/cause.hpp"
@@ -103,11 +104,15 @@ class WarningFinder {
   /// The search may have moved the collective elsewhere, so what propagation found counts too.
   void check_divisibility(TensorId id, Port use) {
     for (const LayoutId layout : {program_.tensors[id].reached, program_.layout_id_of(id)}) {
-      if (layout == wiring_.layout_at(use)) continue;
+      const std::tuple situation(wiring_.launch_number(use.op), use.slot.index, layout,
+                                 program_.tensors[id].weight);
+      if (layout == wiring_.layout_at(use) || divisible_.contains(situation)) continue;
+      bool divides = true;
       for (const MeshDim mesh_dim : program_.layouts[layout].split_dims()) {
         if (program_.tensors[id].weight && fsdp_dims().contains(mesh_dim)) continue;
         const auto obstacle = wiring_.obstacle(use, layout, mesh_dim);
         if (!obstacle || obstacle->cause != Obstacle::Cause::kIndivisible) continue;
+        divides = false;
         const Size size = obstacle->size;
         const Size others = obstacle->shards / mesh_.size(mesh_dim);
         warn("indivisible", cat(size, ' ', mesh_dim), id,
@@ -118,6 +123,7 @@ class WarningFinder {
                  dividing_sizes_text(size / others), ", or with a multiple of ", obstacle->shards,
                  " groups."));
       }
+      if (divides) divisible_.insert(situation);
     }
   }
 
@@ -199,6 +205,8 @@ class WarningFinder {
     }
   }
 
+  /// A launch, an input, its layout and whether it is a weight, as every layer has them again.
+  std::set<std::tuple<int, int, LayoutId, bool>> divisible_;
   const Wiring& wiring_;
   const Program& program_;
   const Mesh& mesh_;

@@ -15,12 +15,12 @@ constexpr std::string_view kHloRenamed =
 
 /// One of ours where it takes these types, as it then knows which partial values pass.
 Values apply_hlo_elementwise(const HloNode& node, std::string_view op, Attributes attributes = {}) {
-  Values operands;
-  for (int i = 0; i < length(node.inputs); ++i) {
+  Values operands = node.inputs;
+  for (int i = 0; i < length(operands) && node.lead > 0; ++i) {
     // A scalar has only the leading dims.
     Shape shape = node.input(i)->shape;
-    if (node.lead > 0 && shape.size() < node.shape().size()) shape.resize(node.shape().size(), 1);
-    operands.push_back(compose::reshape(node, node.input(i), shape));
+    if (shape.size() < node.shape().size()) shape.resize(node.shape().size(), 1);
+    operands[i] = compose::reshape(node, node.input(i), shape);
   }
   try {
     return {node.apply(op, operands, std::move(attributes))};

@@ -116,7 +116,7 @@ class HloParser {
       argument.name = text_.name_after('%');
       text_.expect(':');
     }
-    argument.type = read_hlo_type(text_);
+    argument.type = read_type();
     if (text_.at("{")) read_dictionary(argument.attributes);
     argument.location = read_location();
     return argument;
@@ -281,13 +281,29 @@ class HloParser {
     }
   }
 
+  /// A program names the same few types over and over.
+  HloType read_type() {
+    constexpr std::size_t kLongestKnownType = 64;
+    const std::string_view ahead = text_.rest().substr(0, kLongestKnownType);
+    const std::string_view spelling = ahead.substr(0, ahead.find('>') + 1);
+    if (const auto known = types_.find(spelling); known != types_.end()) {
+      text_.take(spelling);
+      return known->second;
+    }
+    Lexer after_spelling = text_;
+    after_spelling.take(spelling);
+    HloType type = read_hlo_type(text_);
+    if (text_.rest().size() == after_spelling.rest().size()) types_.emplace(spelling, type);
+    return type;
+  }
+
   /// `(a, b) -> (c, d)`, `a -> c`, or a bare list that ends with the results.
   std::vector<HloType> read_result_types() {
     std::vector<HloType> types;
     const auto read_list = [&] {
-      const auto read_type = [&] { types.push_back(read_hlo_type(text_)); };
-      if (text_.take('(')) return text_.items_until(')', read_type);
-      for (read_type(); text_.take(',');) read_type();
+      const auto add_type = [&] { types.push_back(read_type()); };
+      if (text_.take('(')) return text_.items_until(')', add_type);
+      for (add_type(); text_.take(',');) add_type();
     };
     // The types of operands are known from where those were made.
     if (Lexer ahead = text_; ahead.at("(")) {
@@ -320,6 +336,7 @@ class HloParser {
 
   Lexer text_;
   HloModule module_;
+  std::unordered_map<std::string_view, HloType> types_;
   int op_count_ = 0;
 };
 
