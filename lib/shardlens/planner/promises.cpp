@@ -1,11 +1,16 @@
 #include "shardlens/planner/promises.hpp"
 
+#include "shardlens/planner/pinned_whole.hpp"
 #include "shardlens/planner/projection.hpp"
 
 namespace shardlens {
 
 Promises::Promises(const Dataflow& flow, const Intent& intent)
-    : flow_(flow), intent_(intent), roles_(intent.roles), summed_on_(flow.tensors.size()) {
+    : flow_(flow),
+      intent_(intent),
+      roles_(intent.roles),
+      whole_on_(find_ops_pinned_whole(flow, intent)),
+      summed_on_(flow.tensors.size()) {
   for (const Pin& pin : intent.pins) decided_on_.push_back(intent.used_dims - pin.open);
   const int count = length(flow.kinds);
   for (OpId op = 0; op < count; ++op) {
@@ -73,6 +78,7 @@ bool Promises::allows(OpId op, const Way& way, MeshDim mesh_dim) const {
   }
   const TensorFacts& result = flow_.result_of(op);
   if (result.weight || result.constant) return true;
+  if (whole_on_[op].contains(mesh_dim)) return !way.factor_on(mesh_dim);
   if (roles_.has(mesh_dim, Role::kTensor)) return allows_on_weights(op, way, mesh_dim);
   if (roles_.dims().contains(mesh_dim)) return allows_on_tokens(op, way, mesh_dim);
   // With no role, work that the pins share out stays shared out, by whichever factor.
@@ -83,13 +89,14 @@ bool Promises::allows(OpId op, const Way& way, MeshDim mesh_dim) const {
 bool Promises::allows_on_tokens(OpId op, const Way& way, MeshDim mesh_dim) const {
   const std::optional<FactorId> factor = way.factor_on(mesh_dim);
   const std::optional<FactorId> expected = intent_.spread.ways[op]->way.factor_on(mesh_dim);
-  const WeightAxis axis = factor ? weight_axis(flow_, op, *factor) : WeightAxis::kNone;
+  const auto axis = [&] { return factor ? weight_axis(flow_, op, *factor) : WeightAxis::kNone; };
   if (reads_experts(op, mesh_dim)) {
     const TensorId weight = flow_.tensor_at({op, *projecting_weight(flow_, op)});
-    return decided_on_[weight].contains(mesh_dim) ? factor.has_value() : axis == WeightAxis::kStack;
+    return decided_on_[weight].contains(mesh_dim) ? factor.has_value()
+                                                  : axis() == WeightAxis::kStack;
   }
   if (factor == expected) return true;
-  if (axis != WeightAxis::kNone) return false;
+  if (axis() != WeightAxis::kNone) return false;
   if (!expected || !flow_.kinds[op]->heavy()) return true;
   // Attention may trade its sequence for heads.
   return factor && roles_.has(mesh_dim, Role::kContext) && !projecting_weight(flow_, op);

@@ -32,6 +32,8 @@ class Promises {
   const Dataflow& flow_;
   const Intent& intent_;
   const Roles& roles_;
+  /// By operator.
+  std::vector<MeshDimSet> whole_on_;
   /// For each weight: the mesh dims on which a pin decides it, and those on which its gradient is a
   /// sum over the devices' tokens.
   std::vector<MeshDimSet> decided_on_;
