@@ -114,8 +114,10 @@ TEST_CASE("A collective in a loop counts once a trip", "[import][stablehlo]") {
            %2 = sdy.sharding_constraint %1 <@mesh, [{}, {"b"}]> : T64x64
            %3 = sdy.sharding_constraint %2 <@mesh, [{}, {}]> : T64x64
            %two = stablehlo.constant dense<2> : I
-           %4 = stablehlo.add %i, %two : I
-           stablehlo.return %4, %3 : I, T64x64 }
+           %j = sdy.sharding_constraint %i <@mesh, []> : I
+           %4 = stablehlo.add %j, %two : I
+           %5 = sdy.sharding_constraint %4 <@mesh, []> : I
+           stablehlo.return %5, %3 : I, T64x64 }
       return %0#1 : T64x64)"));
   };
   CHECK(hlo_collectives(loop("%ten")) == "all_gather 12288 x5");
@@ -147,6 +149,35 @@ TEST_CASE("A shard_map sends what its own collectives send", "[import][stablehlo
       "collective_permute 256");
 }
 
+TEST_CASE("A shard_map's work is not shared out over an axis that repeats it",
+          "[import][stablehlo]") {
+  // With %z, some tensor uses a. Halving the sum over it would send 192 and then 128.
+  CHECK(hlo_collectives(
+            hlo_program(R"(%x: T32x8 S[{"b"}, {}], %z: T8 S[{"a"}])",
+                        cat(R"(%0 = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"b"}, {}]>]
+                     out_shardings=[<@mesh, [{}, {}]>] manual_axes={"a", "b"} (%y: T8x8) {
+                     %1 = "stablehlo.all_reduce"(%y) <{)",
+                            kHloGroups, "}> ", kHloAdds,
+                            " : (T8x8) -> T8x8\n sdy.return %1 : T1 } : (T32x8) -> T8x8\n return "
+                            "%0, %z : T1"))) == "all_reduce 384");
+}
+
+TEST_CASE("A reduction is known through the constraints of a partly manual shard_map",
+          "[import][stablehlo]") {
+  CHECK(hlo_collectives(hlo_in_shard_map(
+            "[{}, {}]", "T8x8",
+            cat(R"("stablehlo.all_reduce"(%y) <{)", kHloGroups, R"(}> ({ ^bb0(%p: T, %q: T):
+                  %r = stablehlo.add %p, %q : T
+                  %s = sdy.sharding_constraint %r <@mesh, []> : T
+                  stablehlo.return %s : T }) : (T8x8) -> T8x8)"))) == "all_reduce 384");
+}
+
+TEST_CASE("One index of a split dim moves no more than itself", "[import][stablehlo]") {
+  CHECK(hlo_collectives(hlo_program(R"(%x: T64x8 S[{"b"}, {}])",
+                                    "%0 = stablehlo.slice %x [63:64, 0:8] : (T64x8) -> T1x8\n"
+                                    "return %0 : T1x8")) == "all_reduce 48");
+}
+
 TEST_CASE("Lookups and custom calls split by their factors", "[import][stablehlo]") {
   CHECK(hlo_collectives(hlo_program(R"(%table: T4096x8 S[{"b"}, {}], %ids: I2x1 S[{}, {}])", R"(
     %0 = "stablehlo.gather"(%table, %ids) <{dimension_numbers = #stablehlo.gather<offset_dims = [1],
@@ -172,7 +203,8 @@ TEST_CASE("What XLA cannot split is gathered", "[import][stablehlo]") {
       hlo_program(R"(%x: T8x64 S[{"b"}, {}])",
                   "%v, %i = chlo.top_k(%x, k = 2) : T8x64 -> (T8x2, I8x2)\n return %v : T8x2");
   CHECK(hlo_collectives(top_k) == "all_gather 1536");
-  CHECK(join(import_model(top_k).import_warnings).starts_with("XLA cannot split the top_k"));
+  CHECK(join(import_model(top_k).import_warnings)
+            .starts_with("XLA gathers the split operand of the top_k"));
 
   const auto running_sum = [](std::string_view dims) {
     return hlo_program(
@@ -193,10 +225,36 @@ TEST_CASE("GSPMD's shardings are pins", "[import][stablehlo]") {
       %0 = stablehlo.custom_call @Sharding(%x)
         {mhlo.sharding = "{devices=[2,1,4]<=[8] last_tile_dim_replicate}"}
         : (tensor<8x8xf32>) -> tensor<8x8xf32>
-      return %0 : tensor<8x8xf32> } })");
+      %1 = stablehlo.custom_call @Sharding(%x) {backend_config = "unspecified_dims=[1]",
+        mhlo.sharding = "{devices=[2,1,4]<=[8] last_tile_dim_replicate}"}
+        : (tensor<8x8xf32>) -> tensor<8x8xf32>
+      return %0, %1 : tensor<8x8xf32>, tensor<8x8xf32> } })");
   CHECK(model.mesh.value_or(Mesh()).shape() == Shape{2, 4});
   CHECK(imported_tensor(model, "%x").pinned == DistAttr({{MeshDim(0)}, {MeshDim(1)}}));
   CHECK(imported_tensor(model, "%0").pinned == DistAttr({{MeshDim(0)}, {}}));
+  CHECK(imported_tensor(model, "%0").open_mesh_dims.empty());
+  CHECK(imported_tensor(model, "%1").open_mesh_dims.contains(MeshDim(1)));
+  CHECK(imported_tensor(model, "%1").closed_dims == Axes{0});
+}
+
+TEST_CASE("Layers that share a line are told one layout for it", "[import][stablehlo]") {
+  // The first product is split by rows, and the rest by columns.
+  std::string body = R"(%p0 = stablehlo.dot_general %x, %v, contracting_dims = [1] x [0]
+                          : (T64x512, T512x512) -> T64x512 loc("f.py":7:1))";
+  std::string results = "%p0";
+  for (int i = 1; i <= 12; ++i) {
+    append_all(results, ", %p", i);
+    append_all(body, "\n%p", i, " = stablehlo.dot_general %y, %w, contracting_dims = [1] x [0]",
+               R"( : (T64x512, T512x512) -> T64x512 loc("f.py":7:1))");
+  }
+  const Program program = plan_program(import_model(hlo_program(
+      R"(%x: T64x512 S[{"b"}, {}], %v: T512x512 S[{}, {}], %y: T64x512 S[{}, {}], %w: T512x512 S[{}, {"b"}])",
+      cat(body, "\nreturn ", results, " : T1"))));
+  const std::vector<Constraint> constraints = constraints_for(program);
+  REQUIRE(constraints.size() == 1);
+  CHECK(program.layouts[constraints[0].layout] == DistAttr({{}, {MeshDim(1)}}));
+  CHECK(judge_observed(program, {{.source = "f.py:7"}}).size() == 1);
+  CHECK_THROWS_AS(judge_observed(program, {{.source = "g.py:7"}}), Error);
 }
 
 TEST_CASE("A glob names arguments by their paths", "[import][stablehlo]") {

@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "shardlens/model/op_call.hpp"
+#include "shardlens/model/repeats.hpp"
+
 namespace shardlens {
 namespace {
 
@@ -54,10 +57,62 @@ class UnclaimedBytes {
   std::map<std::pair<StepKind, Size>, std::vector<std::size_t>> by_kind_;
 };
 
+/// One that names lines, but none of the model's, was compiled from other code.
+void check_observed_lines(const Model& model, const std::vector<ObservedCollective>& observed) {
+  std::set<std::string_view> lines;
+  for (const ObservedCollective& collective : observed) lines.insert(collective.source);
+  lines.erase("");
+  bool has_lines = false;
+  for (const ModelOp& op : model.ops) {
+    if (lines.contains(op.source)) return;
+    has_lines = has_lines || !op.source.empty();
+  }
+  if (!has_lines || lines.empty()) return;
+  refuse(ErrorCode::kInvalidRequest, {}, "The observed collectives are at lines that the model ",
+         "does not have, such as ", *lines.begin(), ". Compile the very program that was lowered.");
+}
+
+/// Layers that run the same lines get the same constraints, so those of the many hold for the few
+/// that are laid out otherwise, such as the first.
+class CommonLayers {
+ public:
+  explicit CommonLayers(const Program& program)
+      : model_(program.model), is_common_(model_.ops.size()) {
+    constexpr int kFewestLayers = 3;
+    std::vector<std::uint64_t> launches(model_.ops.size());
+    for (const Instruction& instruction : program.instructions) {
+      if (instruction.kind != Instruction::Kind::kRun) continue;
+      launches[instruction.op] = static_cast<std::uint64_t>(instruction.how);
+    }
+    for (const Repeat& repeat : find_repeats(launches)) {
+      if (repeat.count < kFewestLayers) continue;
+      std::fill(is_common_.begin() + repeat.first, is_common_.begin() + repeat.end(), true);
+      for (int i = 0; i < repeat.length; ++i) places_.insert(place_of(repeat.first + i));
+    }
+  }
+
+  [[nodiscard]] bool overrule(OpId op) const {
+    return !is_common_[op] && !model_.ops[op].source.empty() && places_.contains(place_of(op));
+  }
+
+ private:
+  [[nodiscard]] std::string place_of(OpId op) const {
+    const ModelOp& node = model_.ops[op];
+    const TensorId made = tensor_at(node.outputs, 0);
+    return cat(node.source, ' ', node.type,
+               made == kNoTensor ? Shape() : model_.tensors[made].shape);
+  }
+
+  const Model& model_;
+  std::vector<bool> is_common_;
+  std::set<std::string> places_;
+};
+
 }  // namespace
 
 std::vector<JudgedCollective> judge_observed(const Program& program,
                                              const std::vector<ObservedCollective>& observed) {
+  check_observed_lines(program.model, observed);
   Size ours = 0;
   for (const Collective& collective : program.collectives)
     ours = add_bytes(ours, program.bytes_in_step(collective));
@@ -76,6 +131,7 @@ std::vector<JudgedCollective> judge_observed(const Program& program,
 
 std::vector<Constraint> constraints_for(const Program& program) {
   const Model& model = program.model;
+  const CommonLayers layers(program);
   std::vector<Constraint> constraints;
   std::set<std::tuple<std::string_view, LayoutId, bool, std::string>> said;
   const auto add = [&](const Constraint& constraint) {
@@ -83,6 +139,7 @@ std::vector<Constraint> constraints_for(const Program& program) {
     const ModelOp& op = model.ops[constraint.op];
     const DistAttr& layout = program.layouts[constraint.layout];
     if (tensor.internal || tensor.shape.empty() || !layout.partial.empty() ||
+        layers.overrule(constraint.op) ||
         (tensor.pinned && (!constraint.is_operand || *tensor.pinned == layout))) {
       return;
     }

@@ -46,6 +46,10 @@ void read_hlo_element_type(Lexer& text, HloType& type) {
   if (name.ends_with("i2")) type.packed = 4;
 }
 
+bool is_sdy_constraint(const HloOp& op) {
+  return op.name == "sdy.sharding_constraint" && op.results.size() == 1 && op.operands.size() == 1;
+}
+
 /// Up to the comma or the bracket that ends an entry.
 void skip_hlo_entry(Lexer& text, char close) {
   while (text.peek() != ',' && text.peek() != close) {
@@ -170,7 +174,7 @@ std::optional<Lexer> HloAttributes::find(std::string_view names) const {
   while (!empty() && !names.empty()) {
     const std::string_view wanted = names.substr(0, names.find(' '));
     for (const auto& [name, value] : *this) {
-      if (name == wanted) return value;
+      if (same_text(name, wanted)) return value;
     }
     names.remove_prefix(std::min(wanted.size() + 1, names.size()));
   }
@@ -225,7 +229,19 @@ std::string_view HloOp::kind() const {
   return name;
 }
 
+HloUse HloRegion::unconstrained(HloUse value) const {
+  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+    if (is_sdy_constraint(*op) && op->results[0] == value) value = op->operands[0];
+  }
+  return value;
+}
+
+const HloOp& HloRegion::first_operator() const {
+  return *std::find_if_not(ops.begin(), ops.end() - 1, is_sdy_constraint);
+}
+
 const HloOp* HloRegion::definition_of(HloUse value) const {
+  value = unconstrained(value);
   for (const HloOp& op : ops) {
     if (!op.results.empty() && op.results[0] == value) return &op;
   }

@@ -146,4 +146,13 @@ constexpr HloConversion kHloIndexing[] = {
 
 std::span<const HloConversion> hlo_index_conversions() { return kHloIndexing; }
 
+Value look_up_hlo_range(const HloNode& node, Value x, int dim, Size count) {
+  FactorRule rule;
+  FactorRule::Dims dims = rule.add(x->shape);
+  rule.input(x, dims);
+  dims[dim] = {rule.add_whole(count)};
+  rule.output(dims, x->dtype);
+  return rule.apply(node, hlo_masked_sum(x->dtype))[0];
+}
+
 }  // namespace shardlens

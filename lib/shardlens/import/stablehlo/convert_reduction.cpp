@@ -9,7 +9,7 @@ std::optional<Reduction> hlo_extreme_sought(const HloNode& node) {
       node.input(1)->role != TensorRole::kConstant) {
     return std::nullopt;
   }
-  const HloOp& first = node.op.regions[0].ops[0];
+  const HloOp& first = node.op.regions[0].first_operator();
   const std::string direction = first.kind() == "compare" ? hlo_direction_of(first) : "";
   if (direction == "GT") return Reduction::kMax;
   return direction == "LT" ? std::optional(Reduction::kMin) : std::nullopt;

@@ -47,6 +47,12 @@ std::array<Integers, 3> hlo_slice_bounds(const HloOp& op) {
   return bounds;
 }
 
+/// Summing so few indices over eight devices sends no more than splitting the whole operand anew.
+bool is_short_hlo_range(Size start, Size end, Size size) {
+  constexpr Size kShare = 16;
+  return start >= 0 && start < end && end <= size && end - start <= ceil_div(size, kShare);
+}
+
 Values hlo_slice(const HloNode& node) {
   Value x = node.input(0);
   const auto [starts, ends, steps] = hlo_slice_bounds(node.op);
@@ -57,7 +63,10 @@ Values hlo_slice(const HloNode& node) {
   for (int i = 0; i < rank; ++i) {
     const int dim = node.lead + i;
     if (starts[i] == 0 && ends[i] == x->shape[dim] && steps[i] == 1) continue;
-    Value part = compose::slice(node, x, dim, starts[i], ends[i], steps[i]);
+    const bool is_lookup = steps[i] == 1 && is_short_hlo_range(starts[i], ends[i], x->shape[dim]) &&
+                           x->role != TensorRole::kConstant;
+    Value part = is_lookup ? look_up_hlo_range(node, x, dim, ends[i] - starts[i])
+                           : compose::slice(node, x, dim, starts[i], ends[i], steps[i]);
     if (steps[i] == 1) part->cut_from = ImportedValue::Cut{x, dim, starts[i]};
     x = part;
   }

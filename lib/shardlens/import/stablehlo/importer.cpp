@@ -44,6 +44,19 @@ Values hlo_tensors_in(const Values& values, ModelBuilder& builder) {
   return tensors;
 }
 
+/// GSPMD's constraint lists its `UNCONSTRAINED` dims apart from its sharding.
+LayoutPin with_unspecified_dims(const LayoutPin& pin, const HloOp& constraint, const Mesh& mesh) {
+  std::optional<Lexer> text = constraint.attributes.find("backend_config");
+  if (!text || !text->take(R"("unspecified_dims=[)")) return pin;
+  Axes open_dims;
+  text->items_until(']', [&] {
+    const Size dim = text->integer();
+    if (dim < 0 || dim >= pin.layout.dims_mapping.size()) refuse_model("It has no dim ", dim, '.');
+    open_dims.push_back(static_cast<int>(dim));
+  });
+  return LayoutPin::with_open_dims(pin.layout, mesh.dims() - pin.layout.split_dims(), open_dims);
+}
+
 /// Rules work out shapes by themselves, so a difference shows a program that contradicts itself.
 void check_hlo_results(const HloNode& node, const Values& values) {
   if (values.size() != node.results.size()) {
@@ -197,10 +210,12 @@ void HloImporter::run_op(const HloOp& op, Scope& scope) {
     if (value->internal) value->dtype = op.types[i].dtype;
     // Shardy passes over CHLO's operators, which XLA lowers and lays out afterwards.
     const bool is_laid_out = shardings_.is_propagated() && !op.name.starts_with("chlo.");
-    value = pinned(value, pin_at(shardings, i, value->shape, is_laid_out));
+    std::optional<LayoutPin> pin = pin_at(shardings, i, value->shape, is_laid_out);
+    if (pin && type == "Sharding") pin = with_unspecified_dims(*pin, op, mesh_);
+    value = pinned(value, pin);
     if (value->internal && !value->items) {
-      builder_.named(value,
-                     op.results.size() > 1 ? cat(value_name, '#', i) : std::string(value_name));
+      builder_.named(value, value_name);
+      if (op.results.size() > 1) append_all(value->name, '#', i);
       value->source = site.source;
     }
     scope.values[op.results[static_cast<int>(i)]] = value;
@@ -254,10 +269,13 @@ void HloImporter::gather_as_xla_does(HloNode& node) {
   LayoutPin gathered{*operand->pinned};
   for (const Size dim : dims) gathered.layout.dims_mapping[static_cast<int>(dim)] = {};
   if (gathered.layout == *operand->pinned) return;
-  builder_.warn(cat("XLA cannot split the ", node.op.kind(), caller_.source.empty() ? "" : " at ",
-                    caller_.source,
-                    " as its operand is split, and gathers that first. In a shard_map it would run "
-                    "on each device's own part."));
+  const std::string_view kind = node.op.kind();
+  const std::string_view what = kind == "reduce_window" ? "running total"
+                                : kind == "fft"         ? "fft"
+                                                        : "top_k";
+  builder_.warn(cat("XLA gathers the split operand of the ", what,
+                    caller_.source.empty() ? "" : " at ", caller_.source,
+                    ". To work on each device's own part, write it in a shard_map."));
   if (shardings_.is_propagated()) operand = pinned(operand, gathered);
 }
 

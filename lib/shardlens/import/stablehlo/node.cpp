@@ -87,9 +87,13 @@ std::optional<Reduction> hlo_reduction_of(const HloOp& op) {
   std::string_view name;
   if (op.regions.empty()) {
     if (op.words.size() > 1 && op.words[0] == "applies") name = op.words[1];
-  } else if (const HloRegion& region = op.regions.back(); region.ops.size() == 2) {
-    const HloUses& operands = region.ops[0].operands;
-    if (operands.size() == 2 && operands[0] != operands[1]) name = region.ops[0].name;
+  } else if (const HloRegion& region = op.regions.back(); region.ops.back().operands.size() == 1) {
+    const HloOp* combining = region.definition_of(region.ops.back().operands[0]);
+    if (combining == &region.first_operator() && combining->operands.size() == 2 &&
+        region.unconstrained(combining->operands[0]) !=
+            region.unconstrained(combining->operands[1])) {
+      name = combining->name;
+    }
   }
   name.remove_prefix(name.find('.') + 1);
   const bool is_logical = !op.types.empty() && op.types[0].dtype == DType::kBool;

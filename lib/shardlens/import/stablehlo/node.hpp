@@ -67,6 +67,9 @@ std::string_view combining_op(Reduction reduction);
 /// all of a `top_k`'s or a Fourier transform's, and that along which a total runs.
 Integers dims_whole_in_xla(const HloNode& node);
 
+/// `count` indices of a dim of `x`. If that dim is split, they are a partial sum.
+Value look_up_hlo_range(const HloNode& node, Value x, int dim, Size count);
+
 /// The greatest elements of the first input, as many as the results have along `axis`, and their
 /// places.
 Values hlo_top_k_along(const HloNode& node, Size axis);

@@ -66,6 +66,9 @@ struct HloRegion {
   /// The last is its `return`.
   std::vector<HloOp> ops;
 
+  // These look through constraints, which JAX puts on every value of a partly manual `shard_map`.
+  [[nodiscard]] HloUse unconstrained(HloUse value) const;
+  [[nodiscard]] const HloOp& first_operator() const;
   [[nodiscard]] const HloOp* definition_of(HloUse value) const;
 };
 

@@ -8,6 +8,7 @@ namespace shardlens {
 namespace {
 
 std::optional<int> hlo_argument_index(const HloRegion& region, HloUse value) {
+  value = region.unconstrained(value);
   for (int i = 0; i < length(region.arguments); ++i) {
     if (region.arguments[i].name == value.name) return i;
   }
@@ -28,7 +29,7 @@ std::optional<HloCounter> counter_of_loop(
       return is_loop_invariant(loop, *index) ? known(loop.operands[*index]) : std::nullopt;
     }
     const HloOp* op = region.definition_of(value);
-    if (op == nullptr) return known(value);
+    if (op == nullptr) return known(region.unconstrained(value));
     const std::optional<Lexer> text = op->attributes.find("value");
     return text ? read_hlo_splat(*text, op->types[0].dtype) : std::nullopt;
   };
