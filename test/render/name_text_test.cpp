@@ -34,6 +34,7 @@ TEST_CASE("A range shows its gaps", "[style]") {
   CHECK(NameRange{"h.", ".w", {3, 7, 11, 15, 19}}.text() == "h.[3,7,...,19].w");
   const NameRange lone = NameRange::of("h.4.w", "h.4.w", 1).value();
   CHECK(lone.joins({"h.", ".w", {0, 1}}));
+  CHECK(NameRange::of("h.4@GRAD", "h.4@GRAD", 1).value().joins({"h.", "@GRAD", {3}}));
   CHECK_FALSE(lone.joins({"h.", ".w", {3, 4}}));
 }
 

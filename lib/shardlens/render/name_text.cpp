@@ -28,7 +28,7 @@ NameRange numbered_by_path(std::string_view name) {
   for (std::size_t dot = name.find_first_of("./["); dot != std::string_view::npos;
        dot = name.find_first_of("./[", dot + 1)) {
     const std::optional<NameRange> range = numbered_at(name, dot + 1);
-    if (range && range->after.find_first_of("./]") == 0) return *range;
+    if (range && (range->after.empty() || range->after.find_first_of("./]@") == 0)) return *range;
   }
   return {std::string(name)};
 }

@@ -9,6 +9,8 @@ import { link, selection } from "./selection.js";
 
 /** Where operators outnumber these, a step of the chart is the fullest of several. */
 const MOST_MEMORY_STEPS = 400;
+/** Past this, a stage's button has only its number. */
+const MOST_STAGES_NAMED = 8;
 
 const { classes: memoryClasses } = data.memory;
 
@@ -28,6 +30,10 @@ for (const device of devices) {
 /** One for each device, if the report is of a training step. */
 export const peaks = selection.enrol("peak", devices.flatMap(({ peak }) => peak ?? []));
 for (const peak of peaks) Object.assign(peak, { op: ops[peak.op], holdings: rowsOf(peak.holdings) });
+
+const stageButton = (peak) =>
+  html("button", { title: `Stage ${peak.id}: ${bytesText(peak.bytes)}`, click: () => selection.open(peak) },
+    span("", "Stage "), peak.id, span("quiet", ` ${bytesText(peak.bytes)}`));
 
 /** What a device holds at each of its operators, stacked by class. */
 export class MemoryChart {
@@ -57,9 +63,8 @@ export class MemoryChart {
       html("div", { class: "y-axis" }, this.ticks.map((bytes) =>
         html("span", { style: `top:${this.y(bytes)}%` }, bytesText(bytes)))),
       this.plot, this.phases);
-    show(byId("stages"), isPipeline && peaks.map((peak) =>
-      html("button", { click: () => selection.open(peak) },
-        `Stage ${peak.id} `, span("quiet", bytesText(peak.bytes)))));
+    byId("stages").classList.toggle("many", peaks.length > MOST_STAGES_NAMED);
+    show(byId("stages"), isPipeline && peaks.map(stageButton));
     this.draw(data.memory.fullest);
     selection.listeners.push((item) => this.follow(item));
     new ResizeObserver(() => this.read(this.current)).observe(this.plot);

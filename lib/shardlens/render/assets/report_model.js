@@ -8,13 +8,16 @@ export const tensors = selection.enrol("tensor", rowsOf(data.tensors));
 export const ops = selection.enrol("op", rowsOf(data.ops));
 export const collectives = selection.enrol("collective", rowsOf(data.collectives));
 
-/** The devices along a pipeline. Without one, a single entry stands for every device. */
+/** Those of a training step's pipeline. Otherwise a single entry stands for every device. */
 export const { devices } = data.memory;
-export const isPipeline = devices.length > 1;
+
+const pipelineLength = data.mesh.filter(({ roles }) => roles.includes("pipeline"))
+  .reduce((count, { size }) => count * size, 1);
+export const isPipeline = pipelineLength > 1;
 
 /** As in the terminal, a device of the pipeline is called a stage, even if it runs several. */
 export function stageText(stage) {
-  const device = stage % devices.length;
+  const device = stage % pipelineLength;
   return device === stage ? `${stage}` : `${device}, as virtual stage ${stage}`;
 }
 

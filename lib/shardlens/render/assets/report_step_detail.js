@@ -49,7 +49,7 @@ export const STEP_DETAILS = {
     facts(
       ["At", namedLink(item.op)],
       isPipeline && ["Layers", wholeText(item.layers)],
-      isPipeline && ["In flight", counted(item.in_flight, "micro-batch", "micro-batches")]),
+      isPipeline && item.in_flight > 0 && ["In flight", counted(item.in_flight, "micro-batch", "micro-batches")]),
     memoryShares(item).sort((a, b) => b.amount - a.amount).map((share) =>
       section(swatch(share), item.holdings.filter(({ key }) => key === share.paint), holdingEntry, LARGEST_FEW)),
   ],

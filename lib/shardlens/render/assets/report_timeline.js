@@ -9,6 +9,14 @@ const TRACK = { tallest: 34, lowest: 8, gap: 4, together: 320, labelled: 15, nar
 /** The drawing's width in its own units, which are fine enough for the shortest slice. */
 const TIME_UNITS = 10000;
 
+const TIMELINE_KEYS = [
+  ["forward", "forward"],
+  ["backward", "backward"],
+  ["share spent waiting for collectives", "communication"],
+  ["optimiser", "optimizer"],
+  ["passes left out", "left-out"],
+];
+
 function slicesOf(track, device) {
   const slices = rowsOf(track.passes).map((pass) => {
     const { parts } = data.time.stages[pass.stage][Number(pass.backward)];
@@ -64,7 +72,7 @@ class Timeline {
     const labels = this.tracks.map((_, device) => device % every === 0 &&
       html("span", { style: `top:${device * this.pitch + this.height / 2}px` },
         this.tracks.length > 1 ? `Stage ${device}` : "Device"));
-    const keys = [["forward", "forward"], ["backward", "backward"], ["share spent waiting for collectives", "communication"], ["optimiser", "optimizer"]]
+    const keys = TIMELINE_KEYS
       .filter(([, paint]) => this.slices.some((slice) =>
         slice.paint === paint || (paint === "communication" && waitingShare(slice) > 0)));
     return [
