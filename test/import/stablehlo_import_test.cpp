@@ -116,7 +116,7 @@ TEST_CASE("A collective in a loop counts once a trip", "[import][stablehlo]") {
            %two = stablehlo.constant dense<2> : I
            %j = sdy.sharding_constraint %i <@mesh, []> : I
            %4 = stablehlo.add %j, %two : I
-           %5 = sdy.sharding_constraint %4 <@mesh, []> : I
+           %5 = sdy.reshard %4 <@mesh, []> : I
            stablehlo.return %5, %3 : I, T64x64 }
       return %0#1 : T64x64)"));
   };
@@ -176,6 +176,33 @@ TEST_CASE("One index of a split dim moves no more than itself", "[import][stable
   CHECK(hlo_collectives(hlo_program(R"(%x: T64x8 S[{"b"}, {}])",
                                     "%0 = stablehlo.slice %x [63:64, 0:8] : (T64x8) -> T1x8\n"
                                     "return %0 : T1x8")) == "all_reduce 48");
+  CHECK(hlo_collectives(hlo_program(R"(%x: T64x8 S[{"b"}, {}])",
+                                    "%0 = stablehlo.slice %x [0:4, 7:8] : (T64x8) -> T4x1\n"
+                                    "return %0 : T4x1")) == "all_reduce 24");
+}
+
+TEST_CASE("A convolutional network's gradients split along space", "[import][stablehlo]") {
+  constexpr std::string_view kImages =
+      R"(%x: T2x32x32x4 S[{}, {"b"}, {}, {}], %g: T2x16x16x4 S[{}, {"b"}, {}, {}])";
+  // One row of x comes from a neighbour, and the filter's 144 sums are reduced.
+  const std::string sent = hlo_collectives(hlo_program(kImages, R"(
+    %0 = stablehlo.convolution(%x, %g) dim_numbers = [f, 0, 1, b]x[i, 0, 1, o]->[0, 1, b, f],
+      window = {pad = [[0, 1], [0, 1]], rhs_dilate = [2, 2]} : (T2x32x32x4, T2x16x16x4) -> T3x3x4x4
+    return %0 : T3x3x4x4)"));
+  CHECK(sent.starts_with("collective_permute 1024"));
+  CHECK(sent.ends_with("1024, all_reduce 864"));
+  const auto unpool = [&](int window) {
+    return hlo_collectives(
+        hlo_program(kImages, cat(R"(%z = stablehlo.constant dense<0.0> : T
+          %0 = "stablehlo.select_and_scatter"(%x, %g, %z) <{window_strides = array<i64: 1, 2, 2, 1>,
+          padding = dense<[[0, 0], [0, )",
+                                 window - 2, R"(], [0, 0], [0, 0]]> : tensor<4x2xi64>,
+          window_dimensions = array<i64: 1, )",
+                                 window, ", 2, 1>}> ", kHloAdds,
+                                 " : (T2x32x32x4, T2x16x16x4, T) -> T2x32x32x4\n return %0 : T1")));
+  };
+  CHECK(unpool(2).empty());
+  CHECK(!unpool(3).empty());
 }
 
 TEST_CASE("Lookups and custom calls split by their factors", "[import][stablehlo]") {
@@ -313,7 +340,7 @@ TEST_CASE("A broken StableHLO program is refused at its place", "[import][stable
 }
 
 TEST_CASE("XLA's collectives are read, and judged by our layout", "[import][stablehlo]") {
-  const auto observed = read_compiled_collectives({.text = R"(HloModule f, num_partitions=8
+  const auto observed = read_compiled_collectives({.text = R"x(HloModule f, num_partitions=8
 FileNames
 1 "/src/net.py"
 FileLocations
@@ -326,13 +353,14 @@ StackFrames
 }
 ENTRY %main (p: f32[8]) -> f32[8] {
   %w = (s32[], f32[8]) while(%p), condition=%test, body=%body, backend_config={"known_trip_count":{"n":"3"}}
-  %r = (bf16[8]{0}, /*index=1*/bf16[8]{0}) all-reduce(%p, %p), replica_groups=mesh['a'=2,'b'=4] {'b'}
-})"});
+  %r = (bf16[8]{0}, /*index=1*/bf16[8]{0}) all-reduce(%p, %p), replica_groups=mesh['a'=2,'b'=4] {'b'}, metadata={op_name="jit(f)/(a/add:b/dot)"}
+})x"});
   REQUIRE(observed.size() == 2);
   CHECK(cat(name_of(observed[0].kind), ' ', observed[0].bytes, ' ', observed[0].times, ' ',
             observed[0].source) == "all_gather 96 3 net.py:7");
   CHECK(cat(name_of(observed[1].kind), ' ', observed[1].bytes, ' ', observed[1].devices) ==
         "all_reduce 48 4");
+  CHECK(observed[1].op == "jit(f)/a/add");
 
   const Program program =
       plan_program(import_model(hlo_program(R"(%x: T8x4096 S[{}, {"b"}], %w: T4096 S[{"b"}])",

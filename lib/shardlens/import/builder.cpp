@@ -1,5 +1,6 @@
 #include "shardlens/import/builder.hpp"
 
+#include <functional>
 #include <unordered_map>
 
 #include "shardlens/import/fold.hpp"
@@ -230,6 +231,10 @@ void ModelBuilder::drop_unread(const Values& outputs) {
     const bool is_list = step->op.signature == nullptr || step->op.signature->outputs.has_list();
     if (std::none_of(made.begin(), made.end(), is_kept)) made.clear();
     while (!is_list && !made.empty() && !is_kept(made.back())) made.pop_back();
+    if (!is_list && step->op.signature->forward != nullptr) {
+      // A gradient does only the work of the outputs that it has.
+      std::replace_if(made.begin(), made.end(), std::not_fn(is_kept), nullptr);
+    }
     if (!made.empty()) need(step->inputs);
   }
   std::erase_if(steps_, [](const Step& step) { return step.outputs.empty(); });

@@ -47,7 +47,8 @@ void read_hlo_element_type(Lexer& text, HloType& type) {
 }
 
 bool is_sdy_constraint(const HloOp& op) {
-  return op.name == "sdy.sharding_constraint" && op.results.size() == 1 && op.operands.size() == 1;
+  return (op.name == "sdy.sharding_constraint" || op.name == "sdy.reshard") &&
+         op.results.size() == 1 && op.operands.size() == 1;
 }
 
 /// Up to the comma or the bracket that ends an entry.

@@ -82,6 +82,14 @@ std::optional<Size> read_group_size(Lexer text) {
   return size;
 }
 
+/// XLA names the collectives that it has combined `jit(f)/(a/add:b/dot)`.
+std::string first_of_merged(std::string name) {
+  const std::size_t open = name.find("/(");
+  if (open == std::string::npos) return name;
+  const std::size_t colon = name.find(':', open);
+  return colon == std::string::npos ? name : name.erase(colon).erase(open + 1, 1);
+}
+
 class CompiledReader {
  public:
   explicit CompiledReader(const SourceText& source) : source_(source) {}
@@ -175,7 +183,7 @@ class CompiledReader {
                                ? checked_mul(result, collective.devices)
                                : result;
       collective.bytes = step_bytes(kind, operand, collective.devices);
-      if (auto op = after_marker(line, "op_name=")) collective.op = op->string();
+      if (auto op = after_marker(line, "op_name=")) collective.op = first_of_merged(op->string());
       if (collective.bytes > 0 && times > 0) found_.push_back(std::move(collective));
       if (length(found_) > limits::kHloOperators)
         line.refuse(ErrorCode::kLimitExceeded, "The program has too many collectives.");

@@ -102,6 +102,15 @@ Values hlo_scatter(const HloNode& node) {
   return outputs;
 }
 
+/// A part has the factors of the whole on the dims that it does not shorten.
+FactorRule::Dims hlo_part_dims(FactorRule& rule, FactorRule::Dims dims, const Shape& whole,
+                               const Shape& part) {
+  for (int dim = 0; dim < part.size(); ++dim) {
+    if (part[dim] != whole[dim]) dims[dim] = {rule.add_whole(part[dim])};
+  }
+  return dims;
+}
+
 /// The dims of a part of `x` that has `shape`, which starts where the inputs from `first` on say.
 FactorRule::Dims add_hlo_part(const HloNode& node, FactorRule& rule, const FactorRule::Dims& of_x,
                               const Shape& shape, int first) {
@@ -111,11 +120,7 @@ FactorRule::Dims add_hlo_part(const HloNode& node, FactorRule& rule, const Facto
     if (start->role != TensorRole::kConstant)
       rule.input(start, {of_x.begin(), of_x.begin() + node.lead});
   }
-  FactorRule::Dims part = of_x;
-  for (int dim = 0; dim < shape.size(); ++dim) {
-    if (shape[dim] != x->shape[dim]) part[dim] = {rule.add_whole(shape[dim])};
-  }
-  return part;
+  return hlo_part_dims(rule, of_x, x->shape, shape);
 }
 
 Values hlo_dynamic_slice(const HloNode& node) {
@@ -146,12 +151,11 @@ constexpr HloConversion kHloIndexing[] = {
 
 std::span<const HloConversion> hlo_index_conversions() { return kHloIndexing; }
 
-Value look_up_hlo_range(const HloNode& node, Value x, int dim, Size count) {
+Value look_up_hlo_part(const HloNode& node, Value x, const Shape& shape) {
   FactorRule rule;
-  FactorRule::Dims dims = rule.add(x->shape);
+  const FactorRule::Dims dims = rule.add(x->shape);
   rule.input(x, dims);
-  dims[dim] = {rule.add_whole(count)};
-  rule.output(dims, x->dtype);
+  rule.output(hlo_part_dims(rule, dims, x->shape, shape), x->dtype);
   return rule.apply(node, hlo_masked_sum(x->dtype))[0];
 }
 

@@ -121,6 +121,28 @@ Value hlo_convolve(const HloNode& node, Value x, Value filter, HloConvolution co
                      {"groups", conv.groups}});
 }
 
+/// JAX finds a filter's gradient by convolving the input with the output's gradient, batch and
+/// features swapped. As a gradient, it splits along space too. Null where ours has no such form.
+Value hlo_filter_gradient(const HloNode& node, Value x, Value gradient, const Shape& shape,
+                          const HloConvolution& conv) {
+  const int spatial_rank = conv.strides.size();
+  const Integers ones(spatial_rank, 1);
+  if (conv.groups != 1 || conv.input_dilations != ones || conv.strides != ones ||
+      std::any_of(conv.paddings.begin(), conv.paddings.end(), [](Size pad) { return pad < 0; })) {
+    return nullptr;
+  }
+  Integers swapped = compose::count_from(0, x->rank());
+  std::swap(swapped[0], swapped[1]);
+  Shape filter = shape;
+  std::swap(filter[0], filter[1]);
+  const Values gradients = node.builder.apply_all(
+      cat("conv", spatial_rank, "d_grad"),
+      {compose::transpose(node, x, swapped), node.builder.constant(filter, x->dtype),
+       compose::transpose(node, gradient, swapped)},
+      {{"strides", conv.dilations}, {"paddings", conv.paddings}});
+  return compose::transpose(node, gradients.at(1), swapped);
+}
+
 /// `[groups..., n, rest...]` as `[n, groups * rest[0], ...]`, where `count` dims are groups.
 Value hlo_groups_into_features(const HloNode& node, Value x, int count) {
   if (count == 0) return x;
@@ -137,8 +159,8 @@ Values hlo_convolution(const HloNode& node) {
   std::optional<Lexer> text = node.op.attributes.find("dim_numbers dimension_numbers");
   if (!text || spatial_rank < 0) refuse_model("It needs dim_numbers, with a batch and features.");
   if (text->take('#')) text->skip_past("<");
-  Value x = permute_hlo_dims(node, node.input(0, rank, rank),
-                             read_hlo_conv_order(node, *text, 'b', 'f', rank));
+  const Integers input_order = read_hlo_conv_order(node, *text, 'b', 'f', rank);
+  Value x = permute_hlo_dims(node, node.input(0, rank, rank), input_order);
   text->expect('x');
   Value filter = permute_hlo_dims(node, node.input(1, rank, rank),
                                   read_hlo_conv_order(node, *text, 'o', 'i', rank));
@@ -162,6 +184,11 @@ Values hlo_convolution(const HloNode& node) {
                       node.op.attributes.integer("feature_group_count", 1)};
   // Groups of the batch, and each device's own copy, are groups of features in another place.
   const Size batch_groups = node.op.attributes.integer("batch_group_count", 1);
+  const bool sums_over_batch =
+      lead == 0 && batch_groups == 1 && input_order[1] == 0 && filter->shape[2] >= shape[2];
+  if (Value out = sums_over_batch ? hlo_filter_gradient(node, x, filter, shape, conv) : nullptr) {
+    return {permute_hlo_dims(node, out, inverse_order(order))};
+  }
   if (batch_groups > 1) {
     Shape grouped = x->shape;
     grouped[lead] /= batch_groups;

@@ -129,8 +129,28 @@ Values hlo_reduce_window(const HloNode& node) {
   return map_hlo_elements(node, window.dims);
 }
 
+/// Windows that tile a dim each lie on one device, so that dim splits by whole windows.
 Values hlo_select_and_scatter(const HloNode& node) {
-  return map_hlo_elements(node, HloWindow(node, node.input(0)->rank()).dims);
+  const int rank = node.shape().size();
+  Value x = node.input(0, rank, rank);
+  Value source = node.input(1, rank, rank);
+  const HloWindow window(node, rank);
+  FactorRule rule;
+  FactorRule::Dims of_x;
+  FactorRule::Dims of_source;
+  for (int dim = 0; dim < rank; ++dim) {
+    const Size size = window.sizes[dim];
+    const bool tiles = size == window.strides[dim] && window.paddings[2 * dim] == 0 &&
+                       checked_mul(size, source->shape[dim]) == x->shape[dim];
+    of_source.push_back(
+        {tiles ? rule.add(source->shape[dim]) : rule.add_whole(source->shape[dim])});
+    of_x.push_back(tiles ? of_source.back() : FactorRule::Dim{rule.add_whole(x->shape[dim])});
+    if (tiles && size > 1) of_x.back().push_back(rule.add_whole(size));
+  }
+  rule.input(x, of_x);
+  rule.input(source, of_source);
+  rule.output(of_x, node.dtype());
+  return rule.apply(node);
 }
 
 Values hlo_sort(const HloNode& node) {

@@ -60,16 +60,28 @@ Values hlo_slice(const HloNode& node) {
   if (starts.size() != rank || ends.size() != rank || steps.size() != rank) {
     refuse_model("It needs a range for each dim of its operand.");
   }
+  const auto is_lookup = [&](int i) {
+    return steps[i] == 1 && node.input(0)->role != TensorRole::kConstant &&
+           is_short_hlo_range(starts[i], ends[i], node.input(0)->shape[node.lead + i]);
+  };
+  // Lookups come last and together, so that their sum is as small as it can be.
   for (int i = 0; i < rank; ++i) {
     const int dim = node.lead + i;
-    if (starts[i] == 0 && ends[i] == x->shape[dim] && steps[i] == 1) continue;
-    const bool is_lookup = steps[i] == 1 && is_short_hlo_range(starts[i], ends[i], x->shape[dim]) &&
-                           x->role != TensorRole::kConstant;
-    Value part = is_lookup ? look_up_hlo_range(node, x, dim, ends[i] - starts[i])
-                           : compose::slice(node, x, dim, starts[i], ends[i], steps[i]);
+    if (is_lookup(i) || (starts[i] == 0 && ends[i] == x->shape[dim] && steps[i] == 1)) continue;
+    Value part = compose::slice(node, x, dim, starts[i], ends[i], steps[i]);
     if (steps[i] == 1) part->cut_from = ImportedValue::Cut{x, dim, starts[i]};
     x = part;
   }
+  Shape shape = x->shape;
+  std::vector<ImportedValue::Cut> cuts;
+  for (int i = 0; i < rank; ++i) {
+    const int dim = node.lead + i;
+    if (!is_lookup(i) || shape[dim] == 1) continue;
+    shape[dim] = ends[i] - starts[i];
+    cuts.push_back({x, dim, starts[i]});
+  }
+  if (!cuts.empty()) x = look_up_hlo_part(node, x, shape);
+  if (cuts.size() == 1) x->cut_from = cuts[0];
   return {x};
 }
 

@@ -67,8 +67,8 @@ std::string_view combining_op(Reduction reduction);
 /// all of a `top_k`'s or a Fourier transform's, and that along which a total runs.
 Integers dims_whole_in_xla(const HloNode& node);
 
-/// `count` indices of a dim of `x`. If that dim is split, they are a partial sum.
-Value look_up_hlo_range(const HloNode& node, Value x, int dim, Size count);
+/// A part of `x` that has `shape`. Where a dim that it shortens is split, it is a partial sum.
+Value look_up_hlo_part(const HloNode& node, Value x, const Shape& shape);
 
 /// The greatest elements of the first input, as many as the results have along `axis`, and their
 /// places.
