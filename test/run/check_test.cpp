@@ -68,6 +68,13 @@ TEST_CASE("An absent tensor may be expected as an empty dist attr", "[check]") {
   CHECK_THAT(expecting("[-1]"), has_text("status 1"));
 }
 
+TEST_CASE("A value that is too long to read is cut short", "[check]") {
+  const std::string sizes = join(std::vector<int>(500, 7));
+  const std::string output = check_expecting(cat(R"({"dev_matrix": [)", sizes, "]}"));
+  CHECK_THAT(output, has_text("7, ... (a list of 500; --format json has it all)"));
+  CHECK(output.size() < sizes.size());
+}
+
 TEST_CASE("A failure says what differs", "[check]") {
   CHECK_THAT(
       check_expecting(R"({"outputs": [{"dims_mapping": [-1]}]})"),

@@ -64,7 +64,7 @@ std::string NameRange::text() const {
   for (auto at = numbers.begin(); at != numbers.end();) {
     const int low = *at;
     int high = low;
-    while (++at != numbers.end() && *at - 1 == high) ++high;
+    for (++at; at != numbers.end() && *at - 1 == high; ++at) ++high;
     runs.push_back(low == high ? cat(low) : cat(low, '-', high));
   }
   if (length(runs) > kMostRuns) runs = {runs[0], runs[1], "...", runs.back()};

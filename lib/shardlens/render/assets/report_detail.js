@@ -78,7 +78,7 @@ export const PROGRAM_DETAILS = {
       ["For", item.consumer ? consumerView(item.consumer) : item.purpose],
       stageFact(item),
       ["Per device", exactBytes(item.bytes)],
-      item.times > 1 && ["In", `${wholeText(item.times)} × ${bytesText(item.bytes / item.times)}`]),
+      item.times > 1 && ["Runs", `${wholeText(item.times)} × ${bytesText(item.bytes / item.times)}`]),
     collectivePath("Why it is held this way", item, item.held_like),
     collectivePath("Why it is wanted another way", item, item.wanted_like),
   ],
