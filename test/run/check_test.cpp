@@ -169,6 +169,9 @@ TEST_CASE("Results are matched to requests in any order, and each only once", "[
   CHECK(check_output(path) == "42 passed, 0 failed\nstatus 0");
   folder.write("r.jsonl", split + forwards + whole + whole);
   CHECK_THAT(check_output(path), has_text("no result for it") && has_text("42 passed, 1 failed"));
+  folder.write("r.jsonl",
+               flatten_request("new") + split + flatten_request("newer") + backwards + whole);
+  CHECK_THAT(check_output(path), has_text("42 passed, 2 failed"));
   folder.write("r.jsonl", "{\n" + forwards + whole);
   CHECK_THAT(check_output(path), has_text("41 passed, 1 failed"));
 }

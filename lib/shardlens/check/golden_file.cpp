@@ -1,5 +1,6 @@
 #include "shardlens/check/golden_file.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "shardlens/formats/core_json.hpp"
@@ -21,6 +22,12 @@ void check_golden_frame(JsonValue root) {
   }
   root.allow_keys({"format_version", "results"});
   if (!root.at("results").is_array()) root.at("results").refuse_type("a list, in [ ]");
+}
+
+JsonValue parse_golden_result(JsonDocument& document, const SourceText& text) {
+  document.parse(text);
+  if (document.root().is_object()) return document.root();
+  throw document.locate(Error(ErrorCode::kInvalidRequest, {}, "This must be a result, in { }."));
 }
 
 bool is_same_but_for_blanks(std::string_view spaced, std::string_view compact) {
@@ -50,6 +57,7 @@ void GoldenReader::check_frame() {
   DocumentStream stream(path_);
   std::string frame = stream.enter_inner_list();
   while (const std::optional<SourceText> result = stream.next(/*may_read=*/true)) {
+    ++count_;
     for (const std::string_view key : {"trace\"", "reasons\"", "warning\""}) {
       has_wording_ = has_wording_ || result->text.find(key) != std::string_view::npos;
     }
@@ -71,9 +79,22 @@ const std::optional<SourceText>& GoldenReader::upcoming() {
 }
 
 JsonValue GoldenReader::parse_upcoming() {
-  document_.parse(upcoming().value_or(SourceText()));
-  if (document_.root().is_object()) return document_.root();
-  throw document_.locate(Error(ErrorCode::kInvalidRequest, {}, "This must be a result, in { }."));
+  return parse_golden_result(document_, upcoming().value_or(SourceText()));
+}
+
+bool GoldenReader::may_hold(std::string_view name) {
+  const std::hash<std::string_view> hash;
+  if (name_hashes_.empty()) {
+    name_hashes_.reserve(count_);
+    DocumentStream stream(path_);
+    stream.enter_inner_list();
+    JsonDocument document;
+    while (const std::optional<SourceText> result = stream.next(/*may_read=*/true)) {
+      name_hashes_.push_back(hash(name_in(parse_golden_result(document, *result))));
+    }
+    std::sort(name_hashes_.begin(), name_hashes_.end());
+  }
+  return std::binary_search(name_hashes_.begin(), name_hashes_.end(), hash(name));
 }
 
 bool GoldenReader::take_if_same(std::string_view name, std::string_view compact) {
@@ -97,6 +118,9 @@ std::optional<JsonValue> GoldenReader::take(std::string_view name) {
       upcoming_.reset();
       return result;
     }
+    // The search for a new request's result would otherwise pass, and keep, all the others.
+    constexpr std::size_t kFewPassed = 32;
+    if (passed_.size() >= kFewPassed && !may_hold(name)) break;
     passed_.emplace(name_in(result), Passed{passed_text_.size(), text.size()});
     passed_text_.append(text);
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shardlens/json/document.hpp"
 #include "shardlens/json/document_stream.hpp"
@@ -51,9 +52,13 @@ class GoldenReader {
   void check_frame();
   const std::optional<SourceText>& upcoming();
   JsonValue parse_upcoming();
+  /// False only if no result has the name. The first call reads the file through.
+  bool may_hold(std::string_view name);
 
   std::string path_;
   bool has_wording_ = false;
+  std::size_t count_ = 0;
+  std::vector<std::size_t> name_hashes_;
   /// Opened late, since many files may be waiting their turn.
   std::optional<DocumentStream> stream_;
   std::optional<SourceText> upcoming_;
