@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(shardlens VERSION 0.1.0 LANGUAGES CXX
+project(shardlens VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "An inspector for tensor sharding")
 
 option(SHARDLENS_BUILD_APP "Build the command-line program" ${PROJECT_IS_TOP_LEVEL})

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Prints the graph of LAYERS Llama 3 8B layers, data and tensor parallel on dp=2, tp=4."""
+"""Prints the graph of LAYERS Llama 3 8B layers, data and tensor parallel on dp=2, tp=4.
+
+With `unlike` after the number, each has a feed-forward width of its own, so that none repeats.
+"""
 
 import json
 import sys
@@ -67,24 +70,25 @@ def attention(x: str, layer: str) -> str:
     return project(merged, f"{layer}.o", [WIDTH, WIDTH], ROWS)
 
 
-def feed_forward(x: str, layer: str) -> str:
-    gate, up = (project(x, f"{layer}.{name}", [WIDTH, HIDDEN], COLUMNS) for name in ("gate", "up"))
+def feed_forward(x: str, layer: str, hidden: int) -> str:
+    gate, up = (project(x, f"{layer}.{name}", [WIDTH, hidden], COLUMNS) for name in ("gate", "up"))
     gated = apply("multiply", apply("silu", gate), up)
-    return project(gated, f"{layer}.down", [HIDDEN, WIDTH], ROWS)
+    return project(gated, f"{layer}.down", [hidden, WIDTH], ROWS)
 
 
-def main(layers: int) -> None:
+def main(layers: int, unlike: bool) -> None:
     x = given("x", [BATCH, SEQUENCE, WIDTH], ["dp", -1, -1])
     given("cos", [SEQUENCE, HEAD])
     given("sin", [SEQUENCE, HEAD])
     given("mask", [SEQUENCE, SEQUENCE], dtype="bool")
     given("masked", [])
-    for layer in (f"layers.{index}" for index in range(layers)):
+    for index in range(layers):
+        layer, hidden = f"layers.{index}", HIDDEN + (HEAD * index if unlike else 0)
         x = apply("add", x, attention(rms_norm(x, f"{layer}.attention_norm"), layer))
-        x = apply("add", x, feed_forward(rms_norm(x, f"{layer}.ffn_norm"), layer))
+        x = apply("add", x, feed_forward(rms_norm(x, f"{layer}.ffn_norm"), layer, hidden))
     mesh = {"shape": [2, 4], "dim_names": ["dp", "tp"]}
     print(json.dumps({"mesh": mesh, "tensors": tensors, "ops": ops, "outputs": [x]}))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2:] == ["unlike"])

@@ -1,4 +1,5 @@
-"""Asks PyTorch's DTensor and JAX what the benchmarks ask shardlens. Needs torch and jax.
+"""Asks PyTorch's DTensor and JAX what the benchmarks ask shardlens. Needs torch and jax,
+and transformers for --export.
 
 Neither gets real devices or data: the mesh is dp=2, tp=4 of fake ones, and tensors are only shapes.
 """
@@ -95,6 +96,17 @@ def print_llama(layers: int) -> None:
     print(lowered.as_text(debug_info=True))
 
 
+def export_llama(config: Path, archive: Path) -> None:
+    """The model of a config.json with its loss, as torch.export saves it."""
+    torch, transformers = import_module("torch"), import_module("transformers")
+    with torch.device("meta"):
+        settings = transformers.LlamaConfig.from_json_file(config)
+        model = transformers.LlamaForCausalLM(settings).to(torch.bfloat16)
+        tokens, labels = (torch.empty(BATCH, SEQUENCE, dtype=torch.int64) for _ in range(2))
+    inputs = {"input_ids": tokens, "labels": labels, "use_cache": False}
+    torch.export.save(torch.export.export(model, (), inputs), archive)
+
+
 def print_shardy_seconds(path: Path) -> None:
     """Parsing the file and propagating, without Python's start. It gives no collectives."""
     ir, passes = import_module("jaxlib.mlir.ir"), import_module("jaxlib.mlir.passmanager")
@@ -113,6 +125,7 @@ task = parser.add_mutually_exclusive_group(required=True)
 task.add_argument("--reshape", choices=["DTensor", "Auto", "Explicit"], help="answer one question")
 task.add_argument("--llama", type=int, metavar="LAYERS", help="print a Llama's StableHLO")
 task.add_argument("--shardy", type=Path, metavar="FILE", help="print Shardy's seconds on a file")
+task.add_argument("--export", type=Path, nargs=2, metavar=("CONFIG", "PT2"), help="export a Llama")
 task.add_argument("--versions", action="store_true")
 args = parser.parse_args()
 if args.reshape == "DTensor":
@@ -121,6 +134,8 @@ elif args.reshape:
     reshape_in_jax(args.reshape)
 elif args.llama:
     print_llama(args.llama)
+elif args.export:
+    export_llama(*args.export)
 elif args.shardy:
     print_shardy_seconds(args.shardy)
 else:

@@ -20,7 +20,7 @@ install(SCRIPT cmake/install_headers.cmake)
 install(EXPORT shardlens NAMESPACE shardlens:: FILE shardlens-targets.cmake
         DESTINATION ${package_folder})
 configure_file(cmake/shardlens-config.cmake.in shardlens-config.cmake @ONLY)
-write_basic_package_version_file(shardlens-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(shardlens-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/libraries.cmake ${PROJECT_BINARY_DIR}/shardlens-config.cmake
               ${PROJECT_BINARY_DIR}/shardlens-config-version.cmake
         DESTINATION ${package_folder})

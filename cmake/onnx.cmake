@@ -28,6 +28,7 @@ function(shardlens_use_onnx_messages target)
   if(SHARDLENS_WITH_ONNX)
     get_target_property(folders shardlens_onnx_messages INTERFACE_INCLUDE_DIRECTORIES)
     target_include_directories(${target} SYSTEM PRIVATE ${folders})
+    target_compile_definitions(${target} PRIVATE SHARDLENS_WITH_ONNX)
   endif()
 endfunction()
 
@@ -52,7 +53,8 @@ target_include_directories(shardlens_onnx_messages SYSTEM
 # From version 22 protobuf needs Abseil, and only its own package says which parts.
 find_package(Protobuf CONFIG QUIET)
 if(Protobuf_FOUND)
-  target_link_libraries(shardlens_onnx_messages PUBLIC protobuf::libprotobuf-lite)
+  set(shardlens_protobuf protobuf::libprotobuf-lite)
 else()
-  target_link_libraries(shardlens_onnx_messages PUBLIC ${SHARDLENS_PROTOBUF_LITE})
+  set(shardlens_protobuf ${SHARDLENS_PROTOBUF_LITE})
 endif()
+target_link_libraries(shardlens_onnx_messages PUBLIC ${shardlens_protobuf})

@@ -43,8 +43,9 @@ class PlanTest(unittest.TestCase):
         return found
 
     def totals_under(self, model, plan):
-        return json.loads(self.run_with(0, "graph", model, "--plan", self.write("picked.json", plan),
-                                        "--format", "json").stdout)["totals"]
+        done = self.run_with(0, "graph", model, "--plan", self.write("picked.json", plan),
+                             "--format", "json")
+        return json.loads(done.stdout)["totals"]
 
     def test_a_picked_plan_has_the_same_totals_under_graph(self):
         second = self.search(0, *self.job)["plans"][1]

@@ -11,8 +11,9 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 BINARY = sys.argv.pop(1)
-# A config is in the format of transformers, and has no schema here.
-SAMPLES = sorted(set(Path("samples").rglob("*.json")) - set(Path("samples").rglob("*.config.json")))
+# A config and a Paddle program are in others' formats, and have no schema here.
+SAMPLES = sorted(path for path in Path("samples").rglob("*.json")
+                 if not path.name.endswith((".config.json", ".pir.json")))
 
 
 def output(*arguments, text=""):

@@ -7,6 +7,7 @@ if(SHARDLENS_URL)
   FetchContent_Declare(shardlens GIT_REPOSITORY ${SHARDLENS_URL} GIT_TAG ${SHARDLENS_TAG})
   FetchContent_MakeAvailable(shardlens)
 else()
+  # A project that asked for the first release gets any later one.
   find_package(shardlens 0.1 REQUIRED)
 endif()
 
