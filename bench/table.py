@@ -222,7 +222,7 @@ PARTS = {"question": measure_question, "rules": measure_rules, "batch": measure_
 
 parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append", help="measure just these parts")
-parser.add_argument("--peers", metavar="PYTHON", help="a Python that has torch, transformers and jax")
+parser.add_argument("--peers", metavar="PYTHON", help="a Python with torch, transformers and jax")
 parser.add_argument("--mlir", type=Path, help="a Llama to use in place of the one that JAX lowers")
 parser.add_argument("--pt2", type=Path, help="an export to use in place of ours")
 parser.add_argument("--requests", type=int, default=1_000_000, help="the size of the batch")

@@ -30,6 +30,19 @@ std::string schedule_text(const PipelineShape& pipeline, int device, Size micro_
 
 }  // namespace
 
+TEST_CASE("FSDP keeps a pipeline's stages whole, as PyTorch does", "[train]") {
+  constexpr Size kAllWeights = Size{8} * 16 * 32 * 4;
+  const Program program = step_of_graph(four_layers(), "pp=2,fsdp=2", R"("micro_batches": 4)");
+  CHECK(sent_by(program, StepKind::kAllGather, Phase::kForward) == kAllWeights / 2);
+  CHECK(sent_by(program, StepKind::kReduceScatter) == kAllWeights / 2);
+  CHECK(sent_by(program, StepKind::kAllGather, Phase::kBackward) > kAllWeights);
+  for (const DevicePeak& peak : measure_step_memory(program).devices) {
+    CHECK(peak.by_kind[static_cast<std::size_t>(MemoryKind::kParameters)] == kAllWeights / 4);
+    CHECK(peak.by_kind[static_cast<std::size_t>(MemoryKind::kGathered)] >= kAllWeights / 2);
+    CHECK(peak.by_kind[static_cast<std::size_t>(MemoryKind::kGradients)] >= kAllWeights / 2);
+  }
+}
+
 TEST_CASE("Data parallelism reduces gradients once a step, in their own type", "[training]") {
   const auto reduced = [](std::string_view train) {
     return estimate_of(step_of_graph(four_layers(), "dp=2", train)).totals.bytes;

@@ -72,6 +72,7 @@ TEST_CASE("the search keeps what the plan fixes", "[tune]") {
   for (const RatedPlan& plan : result.plans) {
     CHECK(plan.setup.devices_in({Role::kTensor}) == 2);
     CHECK(plan.setup.devices_in({Role::kContext}) == 1);
+    CHECK(plan.setup.mesh.dim_names().back() == "tp");
     CHECK(plan.setup.train.recompute == Recompute::kFull);
     CHECK(plan.setup.train.micro_batches == 2);
     CHECK(plan.setup.train.optimizer == Optimizer::kSgd);

@@ -77,12 +77,6 @@ std::vector<Move> moves_of(const Program& program);
 std::vector<std::string> activations_sent(const Program& program, MeshDimSet dims,
                                           std::initializer_list<StepKind> kinds = {});
 
-/// What torch.distributed.pipelining does with a stage that is fully sharded.
-inline constexpr std::string_view kPipelinedFsdp =
-    "In a pipeline, PyTorch keeps a stage's gradients whole, and its parameters gathered after "
-    "each backward pass, until the step ends. That sends less than the plan, and takes more "
-    "memory.";
-
 /// What torch.compile does where the plan is fused and has the role sequence.
 inline constexpr std::string_view kCompiledSequence =
     "PyTorch may keep a gathered sequence for the backward pass, where the plan gathers it again "

@@ -140,8 +140,6 @@ void compare_torch_stages(const Program& program, const TorchMesh& mesh, Script&
     script.differs("Nothing here adds up the gradients of ",
                    in_quotes(program.name_of(tensor.tied_to)), " over the stages that share it.");
   }
-  if (mesh.sharded().empty()) return;
-  script.differs(kPipelinedFsdp);
 }
 
 void compare_torch_step(const Program& program, const TorchMesh& mesh, Script& script) {

@@ -215,9 +215,7 @@ class TitanWriter {
           "a step.");
     }
     if (!uses_fsdp()) return;
-    if (!job_.pipeline.empty()) {
-      script_.differs(kPipelinedFsdp);
-    } else if (job_.train.regather) {
+    if (job_.pipeline.empty() && job_.train.regather) {
       script_.differs(
           "torchtitan frees the embedding table after the forward pass too, and "
           "gathers it again.");

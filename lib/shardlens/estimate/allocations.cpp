@@ -227,7 +227,7 @@ class AllocationFinder {
   const PipelineShape pipeline_;
   const RunKernels kernels_;
   const bool is_fully_sharded_;
-  const bool has_buffers_ = has_gradient_buffers(options_, program_.mesh, program_.roles);
+  const bool has_buffers_ = has_gradient_buffers(model_);
   /// The last instruction.
   const int end_;
   std::vector<Allocation> allocations_;

@@ -93,8 +93,14 @@ class FsdpBuffers {
     const Stretch& pass = is_forward ? unit.forward : unit.backward;
     const bool stays = !model_.train.value().regather || (model_.ops[gather.op].layer == kNoLayer &&
                                                           stages_[gather.stage].size() > 1);
+    if (model_.keeps_stages_whole && is_forward) {
+      allocation.keeper = Keeper::kStep;
+      return;
+    }
     Size& gathered = is_forward ? unit.gathered_forward : unit.gathered_backward;
     gathered = checked_add(gathered, allocation.bytes);
+    // It is gathered again into the room that is counted for the whole step.
+    if (model_.keeps_stages_whole) allocation.bytes = 0;
     allocation.keeper = Keeper::kUnit;
     allocation.first = pass.first;
     allocation.last = std::max({allocation.last, pass.last, stays ? unit.backward.last : 0});

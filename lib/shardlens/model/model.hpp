@@ -147,6 +147,9 @@ struct Model {
   bool takes_any_batch = false;
   /// Makes it a whole training step.
   std::optional<TrainOptions> train;
+  /// FSDP in a pipeline, as PyTorch runs it: a stage's gradients are added up whole and scattered
+  /// once a step, and its parameters stay gathered after each backward pass.
+  bool keeps_stages_whole = false;
   /// What it runs on, or null.
   std::shared_ptr<const Machine> machine;
 };

@@ -232,8 +232,12 @@ class Emitter {
     for (int i = 0; i < plan.steps.size(); ++i) {
       const ReshardStep& step = plan.steps[i];
       if (step.bytes == 0) continue;
-      is_gathered = is_gathered ||
-                    (prices_.is_regathered(id) && prices_.unshards(step.kind, step.mesh_dims)) ||
+      // Only the first forward pass finds a stage that no backward pass has left gathered.
+      if (flow_.model.keeps_stages_whole && phase_ == Phase::kForward && flow_.tensors[id].weight &&
+          prices_.unshards(step.kind, step.mesh_dims)) {
+        instruction.times = 1;
+      }
+      is_gathered = is_gathered || (prices_.is_regathered(id) && prices_.unshards(step.kind, step.mesh_dims)) ||
                     gathers_sequence_for_now(id, instruction.moment, step);
       program_.collectives.push_back(
           {step.kind, step.mesh_dims, step.bytes, length(program_.instructions), i, id, before, to,

@@ -75,7 +75,8 @@ void share_out_layers(Model& model, int stages) {
   move_weights_to_their_readers(model);
 }
 
-void copy_shared_parameters(Model& model, const std::function<int(int)>& device_of_stage) {
+void train_in_stages(Model& model, const std::function<int(int)>& device_of_stage) {
+  model.keeps_stages_whole = devices_in_roles(model, {Role::kFsdp}) > 1;
   std::vector<int> owners(model.tensors.size(), -1);
   std::map<std::pair<TensorId, int>, TensorId> copies;
   for (ModelOp& op : model.ops) {
@@ -102,8 +103,7 @@ void cut_into_stages(Model& model) {
   const PipelineShape pipeline = pipeline_of(model);
   if (pipeline.devices == 1) return;
   share_out_layers(model, pipeline.stages());
-  if (model.train)
-    copy_shared_parameters(model, [&](int stage) { return pipeline.device_of(stage); });
+  if (model.train) train_in_stages(model, [&](int stage) { return pipeline.device_of(stage); });
 }
 
 }  // namespace shardlens

@@ -31,11 +31,12 @@ inline int first_layer_of(int stage, int stages, int layers) {
 /// layers joins the first stage, and what comes after, the last.
 void share_out_layers(Model& model, int stages);
 
-/// Gives a parameter that several devices read a copy for each.
-void copy_shared_parameters(Model& model, const std::function<int(int)>& device_of_stage);
+/// Readies the stages of a pipeline for training: a parameter that several devices read gets a copy
+/// for each, and FSDP keeps the stages whole.
+void train_in_stages(Model& model, const std::function<int(int)>& device_of_stage);
 
-/// Shares the layers out among the stages of the model's pipeline and, in training, copies the
-/// parameters that they share. Refuses a pipeline that cannot run.
+/// Shares the layers out among the stages of the model's pipeline and readies them for any
+/// training. Refuses a pipeline that cannot run.
 void cut_into_stages(Model& model);
 
 }  // namespace shardlens

@@ -14,7 +14,7 @@ class UpdateBuilder {
       : model_(model),
         options_(model.train.value()),
         types_(types),
-        has_buffers_(has_gradient_buffers(options_, model.mesh.value_or(Mesh()), model.roles)) {
+        has_buffers_(has_gradient_buffers(model)) {
     if (options_.shard_optimizer) {
       spread_ = model.roles.dims({Role::kData, Role::kContext}) - model.roles.dims(Role::kFsdp);
     }
@@ -22,9 +22,8 @@ class UpdateBuilder {
 
   void run() {
     find_trained();
-    for (Trained& trained : trained_) {
-      devices_in_roles(model_, {Role::kFsdp}) > 1 ? scatter(trained) : accumulate(trained);
-    }
+    const bool scatters = devices_in_roles(model_, {Role::kFsdp}) > 1 && !model_.keeps_stages_whole;
+    for (Trained& trained : trained_) scatters ? scatter(trained) : accumulate(trained);
     std::sort(trained_.begin(), trained_.end(),
               [](const Trained& a, const Trained& b) { return a.parameter < b.parameter; });
     add_up_tied_gradients();
@@ -206,6 +205,11 @@ bool has_gradient_buffers(const TrainOptions& options, const Mesh& mesh, const R
   if (options.micro_batches > 1 || options.master) return true;
   return mesh.shard_count(roles.dims(Role::kFsdp)) == 1 &&
          mesh.shard_count(roles.dims({Role::kData, Role::kContext, Role::kExpert})) > 1;
+}
+
+bool has_gradient_buffers(const Model& model) {
+  return model.keeps_stages_whole ||
+         has_gradient_buffers(model.train.value(), model.mesh.value_or(Mesh()), model.roles);
 }
 
 void add_update(Model& model, const std::vector<ParameterTypes>& types) {

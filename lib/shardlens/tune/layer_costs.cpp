@@ -167,7 +167,7 @@ LayerCosts solve_layers(const Job& job, const Setup& setup, LayerPart part) {
   AbridgedModel abridged = abridge(job.model_under(setup));
   const int last = abridged.stand_ins.back();
   if (setup.devices_in({Role::kPipeline}) > 1) {
-    copy_shared_parameters(abridged.model, [&](int stage) { return stage == last ? 1 : 0; });
+    train_in_stages(abridged.model, [&](int stage) { return stage == last ? 1 : 0; });
   }
   leave_pipeline_idle(abridged.model);
   Program program = plan_step(std::move(abridged.model));

@@ -22,6 +22,7 @@ struct LayerMemory {
   double parameters = 0;
   double state = 0;
   double gradient_buffers = 0;
+  /// With any parameters that stay gathered.
   double inputs = 0;
   /// What waits for the backward pass: of each micro-batch, and once for them all.
   double saved = 0;

@@ -9,6 +9,11 @@
 namespace shardlens {
 namespace {
 
+/// No role says how experts route a split sequence, so beside `tensor` the planner may find a way
+/// that it has on neither mesh dim alone. Such plans were up to a fiftieth better than their
+/// sketch.
+constexpr double kShareOfRoutedContext = 0.9;
+
 /// The pass of the same kind, which is added if there is none.
 LayerPass& pass_like(LayerCost& layer, Phase phase, bool is_layer) {
   for (LayerPass& pass : layer.passes) {
@@ -29,20 +34,22 @@ void merge_like_passes(LayerCost& layer) {
 /// Turns a layer of the whole batch, split by tensor alone, into a device's share under a plan.
 class LayerSharer {
  public:
-  LayerSharer(const Setup& setup, const Machine& machine)
+  LayerSharer(const Setup& setup, const Machine& machine, double trusted_share)
       : setup_(setup),
         train_(setup.train),
         machine_(machine),
         fsdp_(setup.roles.dims(Role::kFsdp)),
         copies_(setup.roles.dims({Role::kData, Role::kContext})),
         copy_count_(devices({Role::kData, Role::kContext})),
-        token_share_(1 / devices({Role::kData, Role::kFsdp, Role::kExpert, Role::kContext}) /
+        token_share_(trusted_share /
+                     devices({Role::kData, Role::kFsdp, Role::kExpert, Role::kContext}) /
                      static_cast<double>(train_.micro_batches)),
         shards_(devices({Role::kFsdp})),
         weight_share_(1 / devices({Role::kExpert})),
         stored_share_(weight_share_ / shards_),
         state_share_(stored_share_ / (train_.shard_optimizer ? copy_count_ : 1)),
-        has_buffers_(has_gradient_buffers(train_, setup.mesh, setup.roles)) {}
+        keeps_whole_(shards_ > 1 && devices({Role::kPipeline}) > 1),
+        has_buffers_(keeps_whole_ || has_gradient_buffers(train_, setup.mesh, setup.roles)) {}
 
   void share(LayerCost& layer) const {
     for (LayerPass& pass : layer.passes) {
@@ -96,6 +103,10 @@ class LayerSharer {
     LayerMemory& memory = layer.memory;
     const double inside = layer.inside.used() * weight_share_;
     const double outside = layer.outside.used() * weight_share_;
+    if (keeps_whole_) {
+      memory.inputs += inside + outside;
+      return;
+    }
     memory.shared = outside + (train_.regather ? 0 : inside);
     memory.forward_peak += outside > 0 ? outside : inside;
     memory.backward_peak += outside > 0 ? std::min(outside, inside) : inside;
@@ -118,8 +129,10 @@ class LayerSharer {
 
   void share_memory(LayerCost& layer) const {
     const LayerMemory whole = layer.memory;
-    const double gradients =
-        (whole.gradient_buffers + whole.gradients) * (shards_ > 1 ? state_share_ : stored_share_);
+    const double gradient_share = keeps_whole_  ? weight_share_
+                                  : shards_ > 1 ? state_share_
+                                                : stored_share_;
+    const double gradients = (whole.gradient_buffers + whole.gradients) * gradient_share;
     LayerMemory& memory = layer.memory;
     memory = {.parameters = whole.parameters * stored_share_,
               .state = whole.state * state_share_,
@@ -149,16 +162,21 @@ class LayerSharer {
   }
 
   void move_shards(LayerCost& layer, bool is_layer, double used, double gradients) const {
+    const auto is_once = [&](Phase phase, StepKind kind) {
+      return keeps_whole_ && train_.micro_batches > 1 &&
+             (phase == Phase::kForward || kind == StepKind::kReduceScatter);
+    };
     const auto send = [&](Phase phase, StepKind kind, const MeshDims& over, double bytes) {
       const bool hides =
           overlaps({Role::kFsdp}) || (over != fsdp_ && overlaps({Role::kData, Role::kContext}));
       auto& traffic = pass_like(layer, phase, is_layer).traffic;
-      traffic.push_back({{kind, over, bytes}, hides});
-      if (is_layer) traffic.push_back({{kind, fsdp_, 0, 1}, hides});
+      traffic.push_back({{kind, over, bytes}, hides, is_once(phase, kind)});
+      if (is_layer) traffic.push_back({{kind, fsdp_, 0, 1}, hides, is_once(phase, kind)});
     };
     const auto send_all = [&](Phase phase, StepKind kind, double whole) {
       const double bytes = whole * (shards_ - 1) / shards_;
       send(phase, kind, fsdp_, bytes);
+      if (is_once(phase, kind)) return;
       pass_like(layer, phase, is_layer).seconds += memory_seconds(kFsdpPassesOverMemory * bytes);
     };
     send_all(Phase::kForward, StepKind::kAllGather, used);
@@ -207,6 +225,8 @@ class LayerSharer {
   double weight_share_;
   double stored_share_;
   double state_share_;
+  /// As `Model::keeps_stages_whole`.
+  bool keeps_whole_;
   bool has_buffers_;
 };
 
@@ -270,7 +290,9 @@ std::optional<LayerCosts> Sketcher::sketch(const SlotSizes& sizes, const Axes& o
   const SmallVector<Lone, 3> lones = lones_of(sizes, variant);
   std::optional<LayerCosts> costs = solved_.at(lones[0]);
   if (!costs) return std::nullopt;
-  const LayerSharer sharer(setup, job_.machine);
+  const bool routes_context = job_.outline.experts > 1 && setup.devices_in({Role::kTensor}) > 1 &&
+                              setup.devices_in({Role::kContext}) > 1;
+  const LayerSharer sharer(setup, job_.machine, routes_context ? kShareOfRoutedContext : 1);
   for (LayerCost& layer : costs->kinds) sharer.share(layer);
   for (int i = 1; i < lones.size(); ++i) {
     const std::optional<LayerCosts>& alone = solved_.at(lones[i]);

@@ -91,13 +91,16 @@ void give_customary_roles(std::vector<MeshSlot>& slots) {
 }
 
 void add_missing_slots(std::vector<MeshSlot>& slots, const ModelOutline& outline) {
-  auto place = slots.begin();
+  std::vector<MeshSlot> customary;
   for (const MeshSlot& usual : customary_slots(outline)) {
     const auto given = std::find_if(slots.begin(), slots.end(), [&](const MeshSlot& slot) {
       return slot.name == usual.name || slot.roles.contains(usual.roles[0]);
     });
-    place = given == slots.end() ? slots.insert(place, usual) + 1 : std::max(place, given + 1);
+    customary.push_back(given == slots.end() ? usual : *given);
+    if (given != slots.end()) slots.erase(given);
   }
+  slots.insert(slots.end(), customary.begin(), customary.end());
+  for (MeshSlot& slot : slots) slot.kept = false;
 }
 
 }  // namespace shardlens

@@ -15,7 +15,7 @@ std::vector<MeshSlot> slots_of(const Mesh& mesh, const Roles& roles);
 /// Gives each slot that has no role the one that its name stands for. Refuses another name.
 void give_customary_roles(std::vector<MeshSlot>& slots);
 
-/// Adds the customary slots for the roles that none has, each in its customary place.
+/// Adds the customary slots for the roles that none has, and puts all in the customary order.
 void add_missing_slots(std::vector<MeshSlot>& slots, const ModelOutline& outline);
 
 }  // namespace shardlens

@@ -169,20 +169,12 @@ Axes PlanSpace::slots_in(const SlotSizes& sizes) const {
   return slots;
 }
 
-bool PlanSpace::keeps_fixed_order(const Axes& order) const {
-  int last = -1;
-  return std::all_of(order.begin(), order.end(), [&](int slot) {
-    return !job_.slots[slot].size || std::exchange(last, slot) < slot;
-  });
-}
-
 std::vector<Axes> PlanSpace::orders(const SlotSizes& sizes) const {
   Axes order = slots_in(sizes);
   if (job_.keeps_order || order.size() < 2 || order.size() > kMostSlotsReordered) return {order};
   std::vector<Axes> orders;
   std::vector<SlotSizes> seen;
   do {
-    if (!keeps_fixed_order(order)) continue;
     Shape shape;
     for (const int slot : order) shape.push_back(sizes[slot]);
     const Mesh mesh(shape);

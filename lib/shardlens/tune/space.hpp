@@ -49,7 +49,6 @@ class PlanSpace {
   [[nodiscard]] Size replicas_of(const SlotSizes& sizes) const;
   [[nodiscard]] std::vector<Size> micro_batch_counts(const SlotSizes& sizes) const;
   [[nodiscard]] std::optional<std::string> obstacle_to(const MeshSlot& slot, Size size) const;
-  [[nodiscard]] bool keeps_fixed_order(const Axes& order) const;
 
   const Job& job_;
   const ModelOutline& outline_;

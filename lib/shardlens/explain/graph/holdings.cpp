@@ -32,6 +32,7 @@ std::string reason_to_hold(const Program& program, const Allocation& allocation,
   switch (allocation.keeper) {
     case Keeper::kStep:
       if (allocation.kind == MemoryKind::kActivations) return "an input of the step";
+      if (allocation.kind == MemoryKind::kGathered) return "FSDP keeps a pipeline's stage gathered";
       return allocation.kind == MemoryKind::kGradients ? "a buffer that gradients are added up in"
                                                        : "stays from step to step";
     case Keeper::kReader: return reason_of_reader(program, allocation, now);
