@@ -237,7 +237,8 @@ class Emitter {
           prices_.unshards(step.kind, step.mesh_dims)) {
         instruction.times = 1;
       }
-      is_gathered = is_gathered || (prices_.is_regathered(id) && prices_.unshards(step.kind, step.mesh_dims)) ||
+      is_gathered = is_gathered ||
+                    (prices_.is_regathered(id) && prices_.unshards(step.kind, step.mesh_dims)) ||
                     gathers_sequence_for_now(id, instruction.moment, step);
       program_.collectives.push_back(
           {step.kind, step.mesh_dims, step.bytes, length(program_.instructions), i, id, before, to,

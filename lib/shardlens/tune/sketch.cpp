@@ -10,8 +10,7 @@ namespace shardlens {
 namespace {
 
 /// No role says how experts route a split sequence, so beside `tensor` the planner may find a way
-/// that it has on neither mesh dim alone. Such plans were up to a fiftieth better than their
-/// sketch.
+/// that it has on neither mesh dim alone: up to a fiftieth quicker, and with any activation split.
 constexpr double kShareOfRoutedContext = 0.9;
 
 /// The pass of the same kind, which is added if there is none.
@@ -34,16 +33,17 @@ void merge_like_passes(LayerCost& layer) {
 /// Turns a layer of the whole batch, split by tensor alone, into a device's share under a plan.
 class LayerSharer {
  public:
-  LayerSharer(const Setup& setup, const Machine& machine, double trusted_share)
+  LayerSharer(const Setup& setup, const Machine& machine, bool routes_context)
       : setup_(setup),
         train_(setup.train),
         machine_(machine),
         fsdp_(setup.roles.dims(Role::kFsdp)),
         copies_(setup.roles.dims({Role::kData, Role::kContext})),
         copy_count_(devices({Role::kData, Role::kContext})),
-        token_share_(trusted_share /
+        token_share_((routes_context ? kShareOfRoutedContext : 1) /
                      devices({Role::kData, Role::kFsdp, Role::kExpert, Role::kContext}) /
                      static_cast<double>(train_.micro_batches)),
+        held_share_(token_share_ / (routes_context ? devices({Role::kTensor}) : 1)),
         shards_(devices({Role::kFsdp})),
         weight_share_(1 / devices({Role::kExpert})),
         stored_share_(weight_share_ / shards_),
@@ -136,9 +136,9 @@ class LayerSharer {
     LayerMemory& memory = layer.memory;
     memory = {.parameters = whole.parameters * stored_share_,
               .state = whole.state * state_share_,
-              .saved = whole.saved * token_share_,
-              .forward_peak = whole.forward_peak * token_share_,
-              .backward_peak = whole.backward_peak * token_share_,
+              .saved = whole.saved * held_share_,
+              .forward_peak = whole.forward_peak * held_share_,
+              .backward_peak = whole.backward_peak * held_share_,
               .optimizer_peak = whole.optimizer_peak * state_share_};
     (has_buffers_ ? memory.gradient_buffers : memory.gradients) = gradients;
   }
@@ -220,6 +220,8 @@ class LayerSharer {
   MeshDims copies_;
   double copy_count_;
   double token_share_;
+  /// Of the activations in memory.
+  double held_share_;
   double shards_;
   /// Of a parameter as it is used, as it is stored, and of the optimiser's state.
   double weight_share_;
@@ -292,7 +294,7 @@ std::optional<LayerCosts> Sketcher::sketch(const SlotSizes& sizes, const Axes& o
   if (!costs) return std::nullopt;
   const bool routes_context = job_.outline.experts > 1 && setup.devices_in({Role::kTensor}) > 1 &&
                               setup.devices_in({Role::kContext}) > 1;
-  const LayerSharer sharer(setup, job_.machine, routes_context ? kShareOfRoutedContext : 1);
+  const LayerSharer sharer(setup, job_.machine, routes_context);
   for (LayerCost& layer : costs->kinds) sharer.share(layer);
   for (int i = 1; i < lones.size(); ++i) {
     const std::optional<LayerCosts>& alone = solved_.at(lones[i]);
