@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "shardlens/import/fold.hpp"
+#include "shardlens/model/key.hpp"
 #include "shardlens/ops/registry.hpp"
 
 namespace shardlens {
@@ -12,6 +13,8 @@ namespace {
 /// An operator's name is copied to each of its helpers, so an absurd one is cut short.
 constexpr std::size_t kLongestOpName = 256;
 constexpr std::size_t kMostImportWarnings = 32;
+/// More than the distinct calls of any one layer.
+constexpr std::size_t kMostDescriptionsKept = 1024;
 
 Tensors tensors_to_describe(const Values& inputs) {
   Tensors tensors;
@@ -19,7 +22,6 @@ Tensors tensors_to_describe(const Values& inputs) {
   for (Value input : inputs) {
     tensors.emplace_back();
     if (input == nullptr) continue;
-    if (input->items) lack_rule(in_quotes(input->name), " is a list where a tensor is needed.");
     tensors.back().emplace(input->shape, input->dtype).name = input->name;
   }
   return tensors;
@@ -156,22 +158,46 @@ Value ModelBuilder::list(const Values& items) {
   return value;
 }
 
+const ModelBuilder::Description& ModelBuilder::description_of(std::string_view op,
+                                                              const Values& inputs,
+                                                              Attributes attributes) {
+  key_ = op;
+  append_keys(key_, '\0', length(inputs));
+  for (Value input : inputs) {
+    append_key(key_, input != nullptr);
+    if (input == nullptr) continue;
+    if (input->items) lack_rule(in_quotes(input->name), " is a list where a tensor is needed.");
+    append_keys(key_, input->dtype, input->shape);
+  }
+  append_attributes_key(key_, attributes);
+  if (const auto known = descriptions_.find(key_); known != descriptions_.end())
+    return known->second;
+  Description found{
+      Call(operator_named(op).signature, tensors_to_describe(inputs), std::move(attributes)), {}};
+  const Rule rule = describe(found.call);
+  for (const Operand& operand : rule.outputs) {
+    found.outputs.emplace_back();
+    if (operand.present) found.outputs.back() = {operand.shape(), operand.dtype};
+  }
+  if (descriptions_.size() == kMostDescriptionsKept) descriptions_.clear();
+  return descriptions_.emplace(key_, std::move(found)).first->second;
+}
+
 Values ModelBuilder::apply_all(std::string_view op, const Values& inputs, Attributes attributes) {
-  const Signature& signature = operator_named(op).signature;
-  const Call call(signature, tensors_to_describe(inputs), std::move(attributes));
-  const Rule rule = describe(call);
+  const auto& [call, described] = description_of(op, inputs, std::move(attributes));
+  const Signature& signature = call.signature();
   const bool is_constant = std::all_of(inputs.begin(), inputs.end(), [](Value input) {
     return input == nullptr || (input->role == TensorRole::kConstant && !input->varies);
   });
   Values outputs;
-  for (const Operand& operand : rule.outputs) {
+  for (const std::optional<Description::Output>& operand : described) {
     outputs.push_back(nullptr);
-    if (!operand.present) continue;
+    if (!operand) continue;
     outputs.back() =
-        add_nameless_value(values_, at_its_largest(operand.shape(), inputs), operand.dtype,
+        add_nameless_value(values_, at_its_largest(operand->shape, inputs), operand->dtype,
                            is_constant ? TensorRole::kConstant : TensorRole::kActivation);
     name_helper(outputs.back(), op_name_, signature.name);
-    outputs.back()->estimated = !is_static(operand.shape()) || any_estimated(inputs);
+    outputs.back()->estimated = !is_static(operand->shape) || any_estimated(inputs);
   }
   if (outputs.empty() || outputs.front() == nullptr) refuse_model(op, " is left with no output.");
   fold_elements(call, inputs, outputs);

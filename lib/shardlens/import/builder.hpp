@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_map>
 
 #include "shardlens/import/value.hpp"
 
@@ -71,11 +72,26 @@ class ModelBuilder {
     Values outputs;
   };
 
+  /// What an operator's rule says of one call, which repeated layers make again.
+  struct Description {
+    struct Output {
+      Shape shape;
+      DType dtype = DType::kFloat32;
+    };
+
+    Call call;
+    std::vector<std::optional<Output>> outputs;
+  };
+
+  const Description& description_of(std::string_view op, const Values& inputs,
+                                    Attributes attributes);
   void record(const Signature* signature, Values inputs, Values outputs, Attributes attributes);
   void drop_unread(const Values& outputs);
 
   std::deque<ImportedValue> values_;
   std::vector<Step> steps_;
+  std::unordered_map<std::string, Description> descriptions_;
+  std::string key_;
   std::string op_name_;
   std::string op_type_;
   std::string module_;

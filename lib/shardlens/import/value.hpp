@@ -25,8 +25,8 @@ struct ImportedValue : ModelTensor {
   bool varies = false;
   /// Becomes `laid_out_like`.
   ImportedValue* like = nullptr;
-  /// The source line that made it.
-  std::string source;
+  /// The source line that made it, in text that the importer keeps.
+  std::string_view source;
   /// What it is a plain slice of.
   struct Cut {
     ImportedValue* whole = nullptr;

@@ -11,7 +11,11 @@ void append_op_key(std::string& key, const Model& model, const ModelOp& op) {
       if (id != kNoTensor) append_keys(key, model.tensors[id].dtype, model.tensors[id].shape);
     }
   }
-  for (const Attribute& attribute : op.attributes) {
+  append_attributes_key(key, op.attributes);
+}
+
+void append_attributes_key(std::string& key, const Attributes& attributes) {
+  for (const Attribute& attribute : attributes) {
     append_keys(key, attribute.name, attribute.value.index());
     std::visit([&](const auto& value) { append_key(key, value); }, attribute.value);
   }

@@ -12,7 +12,11 @@ namespace shardlens {
 template <typename T>
   requires std::is_arithmetic_v<T> || std::is_enum_v<T>
 void append_key(std::string& key, const T& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  if constexpr (sizeof value == 1) {
+    key += static_cast<char>(value);
+  } else {
+    key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
 }
 
 inline void append_key(std::string& key, const std::string& text) {
@@ -28,13 +32,20 @@ inline void append_key(std::string& key, MeshDimSet dims) {
 template <typename T, int N>
 void append_key(std::string& key, const SmallVector<T, N>& values) {
   append_key(key, values.size());
-  for (const T& value : values) append_key(key, value);
+  if constexpr (std::is_arithmetic_v<T>) {
+    key.append(reinterpret_cast<const char*>(values.data()),
+               sizeof(T) * static_cast<std::size_t>(values.size()));
+  } else {
+    for (const T& value : values) append_key(key, value);
+  }
 }
 
 template <typename... Values>
 void append_keys(std::string& key, const Values&... values) {
   (append_key(key, values), ...);
 }
+
+void append_attributes_key(std::string& key, const Attributes& attributes);
 
 /// The operator's type and attributes, and the shapes and dtypes of its tensors.
 void append_op_key(std::string& key, const Model& model, const ModelOp& op);

@@ -63,6 +63,12 @@ class Lexer {
   std::string_view name_after(char sigil);
   /// The `dim` of `dim=`, or nothing consumed and empty.
   std::string_view keyword();
+  /// The lexer that stands before `part`, which is a view of its text.
+  [[nodiscard]] Lexer before(std::string_view part) const {
+    Lexer there = *this;
+    there.at_ = static_cast<std::size_t>(part.data() - source_.text.data());
+    return there;
+  }
   /// Up to a space or one of `stops`, which are no letters or digits.
   std::string_view until(std::string_view stops);
   /// Stops at the first character that is no digit, so `8x16` gives 8.

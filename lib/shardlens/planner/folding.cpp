@@ -89,17 +89,18 @@ class Folder {
       found.made_times = model_.ops[facts.producer.op].times;
     }
     key_.clear();
+    uses_.clear();
     for (const Port& use : facts.uses) {
       found.read_times = std::max(found.read_times, reshard_times(flow_, id, use.op));
       const UnitPort at = unit_port(use);
-      if (is_listed(found.uses, at)) continue;
-      found.uses.push_back(at);
+      if (is_listed(uses_, at)) continue;
+      uses_.push_back(at);
       append_port_key(key_, at);
     }
     append_port_key(key_, found.producer);
     append_keys(key_, tensor_kinds_[id], found.like, found.read_times);
     const int number = link_numbers_(key_);
-    if (number == length(folded_.links)) folded_.links.push_back(std::move(found));
+    if (number == length(folded_.links)) folded_.links.emplace_back(std::move(found)).uses = uses_;
     ++folded_.links[number].count;
     return folded_.link_of[id] = number;
   }
@@ -119,6 +120,7 @@ class Folder {
   std::vector<int> tensor_kinds_;
   KeyNumbers link_numbers_;
   std::string key_;
+  std::vector<UnitPort> uses_;
 };
 
 }  // namespace

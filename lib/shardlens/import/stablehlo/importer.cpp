@@ -184,7 +184,7 @@ void HloImporter::stand_at(const Site& site, std::string_view type) {
 
 void HloImporter::run_op(const HloOp& op, Scope& scope) {
   if (op.results.empty()) return;
-  const HloPlace& place = locations_.place_of(op.location);
+  const HloPlace& place = locations_.place_of(op);
   const std::string module =
       place.is_relative && !caller_.module.empty()
           ? cat(caller_.module, place.module.empty() ? "" : ".", place.module)

@@ -11,12 +11,11 @@ HloOrigin HloLocations::origin_of(const std::optional<Lexer>& location) {
   return read(text, 0);
 }
 
-const HloPlace& HloLocations::place_of(const std::optional<Lexer>& location) {
-  std::optional<Lexer> text = location;
-  const auto [entry, is_new] =
-      places_.try_emplace(text && text->take("loc") ? text->bracketed() : "");
-  if (is_new) {
-    HloOrigin origin = origin_of(location);
+const HloPlace& HloLocations::place_of(const HloOp& op) {
+  const auto [entry, is_new] = places_.try_emplace(op.location);
+  if (is_new && !op.location.empty()) {
+    Lexer text = op.place.before(op.location.substr(1));
+    HloOrigin origin = read(text, 0);
     entry->second = {module_of_scopes(origin.name), !origin.name.starts_with("jit("),
                      std::move(origin.source)};
   }

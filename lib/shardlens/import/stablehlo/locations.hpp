@@ -26,7 +26,7 @@ class HloLocations {
 
   HloOrigin origin_of(const std::optional<Lexer>& location);
   /// The reference stays good.
-  const HloPlace& place_of(const std::optional<Lexer>& location);
+  const HloPlace& place_of(const HloOp& op);
 
  private:
   HloOrigin read(Lexer& text, int depth);

@@ -195,7 +195,7 @@ class HloParser {
       op.place.refuse_expected("an operator with a type for each result");
     op.types.erase(op.types.begin(), op.types.end() - length(op.results));
     if (!is_generic) read_trailing_regions(op, arguments, depth);
-    op.location = read_location();
+    if (text_.at("loc(") && text_.take("loc")) op.location = text_.bracketed();
     return op;
   }
 

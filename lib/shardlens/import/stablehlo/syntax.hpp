@@ -84,7 +84,8 @@ struct HloOp {
   /// Bare words, such as a comparison's `LT`, or the operator that a reduction `applies`.
   std::vector<std::string_view> words;
   std::vector<HloRegion> regions;
-  std::optional<Lexer> location;
+  /// The brackets after its `loc`, or nothing.
+  std::string_view location;
 
   /// `add`. MHLO and CHLO spell most of their operators as StableHLO does.
   [[nodiscard]] std::string_view kind() const;
