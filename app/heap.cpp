@@ -1,5 +1,6 @@
 #include "heap.hpp"
 
+#include <cstdint>
 #include <cstdlib>
 
 #ifdef __GLIBC__
@@ -12,6 +13,8 @@ namespace shardlens::app {
 
 void expect_large_heap() {
 #ifdef __GLIBC__
+  constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kMoreThanIsFree = 256 << 10;
   constexpr int kReserve = 64 << 20;
   constexpr int kLargestBlockInHeap = 16 << 20;
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
@@ -20,11 +23,15 @@ void expect_large_heap() {
   // NOLINTEND(concurrency-mt-unsafe)
   char* const old_end = static_cast<char*>(sbrk(0));
   // A block that the heap has no room for makes it grow by the reserve, which costs no memory yet.
-  void* volatile block = std::malloc(kLargestBlockInHeap / 2);
+  void* volatile const block = std::malloc(kMoreThanIsFree);
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
   std::free(block);
   char* const new_end = static_cast<char*>(sbrk(0));
-  if (new_end > old_end)
-    madvise(old_end, static_cast<std::size_t>(new_end - old_end), MADV_HUGEPAGE);
+  if (new_end <= old_end) return;
+  madvise(old_end, static_cast<std::size_t>(new_end - old_end), MADV_HUGEPAGE);
+  // What lies before the first page that can be huge is set aside, untouched.
+  const std::size_t gap = kMoreThanIsFree + kHugePage - (start + kMoreThanIsFree) % kHugePage;
+  [[maybe_unused]] static void* volatile const kSetAside = std::malloc(gap);
 #endif
 }
 
