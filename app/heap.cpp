@@ -15,17 +15,21 @@ void expect_large_heap() {
 #ifdef __GLIBC__
   constexpr std::size_t kHugePage = 2 << 20;
   constexpr std::size_t kMoreThanIsFree = 256 << 10;
-  constexpr int kReserve = 64 << 20;
+  constexpr int kReserve = 512 << 20;
+  constexpr int kUsualPad = 128 << 10;
   constexpr int kLargestBlockInHeap = 16 << 20;
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
   mallopt(M_TOP_PAD, kReserve);
+  mallopt(M_TRIM_THRESHOLD, 2 * kReserve);
   mallopt(M_MMAP_THRESHOLD, kLargestBlockInHeap);
-  // NOLINTEND(concurrency-mt-unsafe)
   char* const old_end = static_cast<char*>(sbrk(0));
   // A block that the heap has no room for makes it grow by the reserve, which costs no memory yet.
   void* volatile const block = std::malloc(kMoreThanIsFree);
   const auto start = reinterpret_cast<std::uintptr_t>(block);
   std::free(block);
+  // Under a limit on memory the reserve may have been refused, and must not be asked for again.
+  mallopt(M_TOP_PAD, kUsualPad);
+  // NOLINTEND(concurrency-mt-unsafe)
   char* const new_end = static_cast<char*>(sbrk(0));
   if (new_end <= old_end) return;
   madvise(old_end, static_cast<std::size_t>(new_end - old_end), MADV_HUGEPAGE);
