@@ -35,12 +35,16 @@ OpKind& Catalogue::kind_of(const Model& model, const ModelOp& op) {
 }
 
 Candidate* Catalogue::find(OpKind& kind, const Way& way) {
-  const auto [entry, is_new] = kind.known.try_emplace(way);
-  if (!is_new) return entry->second;
-  if (const auto layouts = layouts_of(kind.rule, mesh_, way)) {
-    entry->second = &add(kind, way, *layouts);
+  const std::size_t hash = hash_of(way);
+  for (auto [entry, end] = kind.known.equal_range(hash); entry != end; ++entry) {
+    if (entry->second->way == way) return entry->second;
   }
-  return entry->second;
+  if (kind.invalid.contains(way)) return nullptr;
+  if (const auto layouts = layouts_of(kind.rule, mesh_, way)) {
+    return kind.known.emplace(hash, &add(kind, way, *layouts))->second;
+  }
+  kind.invalid.insert(way);
+  return nullptr;
 }
 
 Candidate& Catalogue::add(OpKind& kind, const Way& way, const Layouts& layouts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 
 #include "shardlens/model/key.hpp"
 #include "shardlens/planner/layout_pool.hpp"
@@ -22,8 +23,9 @@ struct OpKind {
   /// Unsplit. An operator with any is heavy: it multiplies matrices, in some guise.
   double flops = 0;
   Candidate* idle = nullptr;
-  /// Null for a way that is not valid.
-  std::unordered_map<Way, Candidate*, WayHash> known;
+  /// By the hash of the way, which is too large to keep twice.
+  std::unordered_multimap<std::size_t, Candidate*> known;
+  std::unordered_set<Way, WayHash> invalid;
 
   [[nodiscard]] bool heavy() const { return flops > 0; }
 };
