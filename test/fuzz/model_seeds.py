@@ -30,6 +30,9 @@ def onnx_of_line(line):
 def onnx_slices(path):
     """For each kind of node, a model of it and the integer arithmetic that it needs."""
     model = onnx.load(path, load_external_data=False)
+    if not path.with_suffix(".shapes.json").exists():
+        yield model.SerializeToString()
+        return
     values = json.loads(path.with_suffix(".shapes.json").read_text())["values"]
     makers = {name: node for node in model.graph.node for name in node.output}
     constants = {t.name: t for t in model.graph.initializer if t.ByteSize() < 200}
