@@ -70,6 +70,14 @@ class PlanTest(unittest.TestCase):
                 best = self.search(0, model, "--devices", devices, "--top", "1")["plans"][0]
                 self.assertEqual(self.totals_under(model, best["plan"]), best["totals"])
 
+    def test_a_jax_program_trains_the_arguments_that_the_plan_names(self):
+        job = ["samples/jax/block.mlir", "--devices", "4", "--top", "1"]
+        self.assertIn('"requires_grad"', self.run_with(2, "plan", *job).stderr)
+        learnt = self.write("learnt.json", {"requires_grad": {"params*": True}})
+        best = self.search(0, *job, "--plan", learnt)["plans"][0]
+        self.assertEqual(best["totals"]["parameters"], 2 * 2048 * 8192)
+        self.assertEqual(self.totals_under(job[0], best["plan"]), best["totals"])
+
     def test_when_nothing_fits_the_advice_holds(self):
         small = self.write("small.json", {"name": "h100", "memory": 2e9})
         found = self.search(1, *self.job, "--machine", small)

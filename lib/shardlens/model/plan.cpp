@@ -40,9 +40,18 @@ void apply_requires_grad(const Plan& plan, NameIndex& index, Model& model) {
   }
   const auto winners = winning_entries(plan.requires_grad, matches, "requires_grad", model,
                                        [](const ModelTensor&, bool a, bool b) { return a == b; });
+  // A JAX program does not say which of its arguments are learnt.
+  const bool names_parameters =
+      model.train && std::none_of(model.tensors.begin(), model.tensors.end(), [](const auto& each) {
+        return each.role == TensorRole::kParameter;
+      });
   for (TensorId id = 0; id < length(winners); ++id) {
     if (winners[id] == kNoPattern) continue;
-    model.tensors[id].requires_grad = plan.requires_grad[winners[id]].value;
+    ModelTensor& tensor = model.tensors[id];
+    tensor.requires_grad = plan.requires_grad[winners[id]].value;
+    if (names_parameters && tensor.role == TensorRole::kInput && tensor.requires_grad == true) {
+      tensor.role = TensorRole::kParameter;
+    }
   }
 }
 

@@ -57,9 +57,11 @@ class UpdateBuilder {
       }
     }
     if (trained_.empty()) {
-      refuse(ErrorCode::kInvalidModel, {}, "There is nothing to train: no output depends on a ",
-             "parameter that takes a gradient. Mark the weights with \"parameter\": true, or ask ",
-             "for the backward pass alone.");
+      refuse(
+          ErrorCode::kInvalidModel, {}, "There is nothing to train: no output depends on a ",
+          "parameter that takes a gradient. Mark the weights with \"parameter\": true, or name ",
+          R"(them in a plan, as in "requires_grad": {"params*": true}. Or ask for the backward )",
+          "pass alone.");
     }
   }
 
