@@ -58,7 +58,8 @@ std::string search_data(const SearchReport& report, std::string_view title) {
   JsonWriter json(out, JsonLayout::kCompact);
   json.begin_object().member("title", title).member("devices", job.devices);
   json.member("machine", job.machine.name).member("memory", job.machine.memory);
-  json.member("batch", job.batch).member("sequence", job.outline.sequence);
+  json.member("batch", job.batch);
+  json.member("sequence", job.outline.takes_tokens ? job.outline.sequence : 0);
   json.member("fixed", fixed_text(job.train)).key("assumptions").array(report.assumptions);
   write_page_outcome(json, report);
   write_page_estimates(json.key("best"), report, result.plans);

@@ -23,7 +23,7 @@ class SearchPage {
 
   void write() {
     line(cat(job_.devices, " x ", job_.machine.name, ", a batch of ", job_.batch,
-             job_.outline.sequence > 0 ? cat(" x ", job_.outline.sequence) : ""),
+             job_.outline.takes_tokens ? cat(" x ", job_.outline.sequence) : ""),
          0, Tone::kStrong);
     for (const std::string& assumption : report_.assumptions) {
       line(assumption, 0, Tone::kChanged);

@@ -52,6 +52,8 @@ struct ModelOutline {
   Size experts = 0;
   Size heads = 0;
   Size key_value_heads = 0;
+  /// `sequence` counts tokens, and is not the height of an image.
+  bool takes_tokens = false;
   /// Its attention is not one kernel, and so keeps its scores.
   bool stores_scores = false;
 };

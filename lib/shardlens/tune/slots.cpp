@@ -48,6 +48,7 @@ ModelOutline outline_of(Model model) {
           .experts = count_experts(model),
           .heads = model.usual_styles.heads,
           .key_value_heads = model.usual_styles.key_value_heads,
+          .takes_tokens = sequence_length(model, model.roles).has_value(),
           .stores_scores = std::none_of(model.ops.begin(), model.ops.end(), is_fused_attention) &&
                            std::any_of(model.ops.begin(), model.ops.end(),
                                        [](const ModelOp& op) { return is_op(op, "softmax"); })};
